@@ -1,0 +1,1 @@
+"""Pretty-printing, progress, plots and the report."""

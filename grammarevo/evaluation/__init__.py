@@ -1,0 +1,1 @@
+"""Turning a population into scores."""

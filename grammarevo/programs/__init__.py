@@ -1,0 +1,1 @@
+"""Programs as flat arrays: the population, the mapper, rendering and trees."""

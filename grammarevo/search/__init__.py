@@ -1,0 +1,1 @@
+"""Problems, the search loop, results and saved runs."""
