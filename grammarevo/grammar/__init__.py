@@ -1,5 +1,24 @@
 """The grammar object, its reader and writer, and what can be known of it without running it."""
 
-from grammarevo.grammar.grammar import Constant, Grammar, Production, Reference, Rule, Symbol
+from grammarevo.grammar.diagnostics import Diagnostic, GrammarError
+from grammarevo.grammar.grammar import (
+    Constant,
+    Grammar,
+    Production,
+    Reference,
+    Rule,
+    Symbol,
+    Verbatim,
+)
 
-__all__ = ["Constant", "Grammar", "Production", "Reference", "Rule", "Symbol"]
+__all__ = [
+    "Constant",
+    "Diagnostic",
+    "Grammar",
+    "GrammarError",
+    "Production",
+    "Reference",
+    "Rule",
+    "Symbol",
+    "Verbatim",
+]

@@ -1,0 +1,187 @@
+"""The errors and warnings that take more than one token to see."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Container
+from itertools import pairwise
+
+from lark import Token
+
+from grammarevo.grammar.diagnostics import Report
+from grammarevo.grammar.drafts import Draft
+from grammarevo.grammar.escapes import ESCAPE, SGE_ESCAPES
+from grammarevo.grammar.grammar import Constant, Grammar, Reference, Symbol
+from grammarevo.grammar.limits import MAX_SMALLEST_PROGRAM
+from grammarevo.grammar.structure import HUGE, least_sizes, reach, rule_graph
+from grammarevo.grammar.syntax import Definition, Syntax, is_blank
+
+_NAME = re.compile(r"<([^\s<>]+)>")
+_POWER = re.compile(r"\s*(\*\*|\^)")
+_PARENTHESIS = re.compile(r"[()]")
+
+
+def check_layout(syntax: Syntax, report: Report) -> set[str]:
+    """Check that the file is a list of rules. Return the names whose rule is misspelled."""
+    excused = _check_preamble(syntax, report)
+    previous = ""
+    for token in syntax.tokens():
+        if token.type == "UNCLOSED":
+            other = '"\'"' if token[0] == "'" else "'\"'"
+            message = f"This quote is not closed on its line. For the mark itself, write {other}."
+            report.error(token, message)
+        elif token.type == "STRAY":
+            report.error(
+                token,
+                "This ::= starts no rule. A rule begins its line with <name> ::=, and a name has "
+                'no white space, <, >, |, quote or #. For plain text, write "::=".',
+            )
+            excused.add(previous.strip().strip("<>"))
+        if not is_blank(token):
+            previous = token
+    heads: dict[str, Token] = {}
+    for name, head, _ in syntax.definitions:
+        if heads.setdefault(name, head) is not head:
+            report.error(
+                head,
+                f"<{name}> is defined twice, first on line {heads[name].line}. "
+                "Join the two rules with |, or rename one.",
+            )
+    return excused
+
+
+def _check_preamble(syntax: Syntax, report: Report) -> set[str]:
+    """Report each line of text before the first rule, unless its ::= will be reported."""
+    firsts: dict[int | None, Token] = {}
+    for token in syntax.preamble:
+        if not is_blank(token):
+            firsts.setdefault(token.line, token)
+    strays = {token.line for token in syntax.preamble if token.type == "STRAY"}
+    if not firsts and not syntax.definitions:
+        start = Token("TEXT", "", line=1, column=1)
+        report.error(start, "The grammar is empty. Write a rule, such as <bit> ::= 0 | 1")
+    for line, token in firsts.items():
+        if line in strays or token.type == "BAR":
+            continue
+        if token.type == "NAME":
+            report.error(token, f"::= is missing. To start a rule, write {token} ::=")
+        else:
+            report.error(
+                token,
+                "This text comes before the first rule. Put # before it to make it a comment, "
+                "or start a rule with <name> ::=",
+            )
+    if firsts and not strays and all(token.type == "BAR" for token in firsts.values()):
+        report.error(next(iter(firsts.values())), "This | comes before the first rule. Remove it.")
+    return {token[1:-1] for token in firsts.values() if token.type == "NAME"}
+
+
+def check_quotes(syntax: Syntax, defined: Container[str], report: Report) -> None:
+    """Warn of a rule's name in quotes, where it is not expanded."""
+    for token in syntax.tokens():
+        if token.type == "QUOTED":
+            for match in _NAME.finditer(token):
+                if match[1] in defined:
+                    message = (
+                        f"{match[0]} is in quotes, so it is plain text. "
+                        "To expand it, close the quotes before it."
+                    )
+                    report.warn(token, message, match.start())
+
+
+def check_sge_escapes(syntax: Syntax, report: Report) -> None:
+    """In Python code, a lone `\\l` or `\\g` can only be SGE's comparison, and would stay text."""
+    for token in syntax.tokens():
+        if token.type not in ("TEXT", "QUOTED"):
+            continue
+        for match in ESCAPE.finditer(token):
+            escape = match[0]
+            if escape in SGE_ESCAPES and not token[match.end() : match.end() + 1].isalpha():
+                note = report.error if len(escape) == 2 else report.warn
+                message = (
+                    f"{escape} means {SGE_ESCAPES[escape]} only in SGE's files. If this is one, "
+                    f"add the comment '# dialect: sge'. For a backslash, write \\{escape}."
+                )
+                note(token, message, match.start())
+
+
+def check_parentheses(definition: Definition, report: Report) -> None:
+    """Warn of a bar between a bare `(` and the `)` that closes it in a later alternative."""
+    # For each open parenthesis, the index of its alternative.
+    opened: list[int] = []
+    splits = set()
+    for index, alternative in enumerate(definition.alternatives):
+        bare = "".join(token for token in alternative.tokens if token.type == "TEXT")
+        if "".join(alternative.tokens).strip() in ("(", ")"):
+            continue  # A list of characters, such as `( | )`.
+        for parenthesis in _PARENTHESIS.findall(bare):
+            if parenthesis == "(":
+                opened.append(index)
+            elif opened and (start := opened.pop()) != index:
+                splits.add(start + 1)
+    for index in splits:
+        report.warn(
+            definition.alternatives[index].opener,
+            "This | splits the alternative, although it is inside parentheses. "
+            'Give the choice a rule of its own or, for plain text, write "|".',
+        )
+
+
+def check_rules(grammar: Grammar, drafts: dict[str, Draft], report: Report) -> None:
+    """Check that every rule is reached and can finish, at a size that can be held."""
+    graph, sizes = rule_graph(grammar), least_sizes(grammar)
+    reachable = reach(graph, [grammar.start])
+    for name, draft in drafts.items():
+        if draft.implied:
+            continue
+        if name not in reachable:
+            message = f"<{name}> is never reached from <{grammar.start}>, the first rule."
+            report.warn(draft.place, f"{message} Use it in another rule, or remove it.")
+        elif name not in sizes:
+            endless = [f"<{other}>" for other in graph[name] if other not in sizes]
+            report.error(
+                draft.place,
+                f"<{name}> can never finish: each of its alternatives needs "
+                f"{' or '.join(endless[:5])}{' or more' * (len(endless) > 5)}. "
+                "Add an alternative that ends the recursion.",
+            )
+    oversized = (n for n in drafts if n in reachable and n in sizes)
+    name = next((n for n in oversized if sizes[n].value > MAX_SMALLEST_PROGRAM), None)
+    if name is not None:
+        size = sizes[name].value
+        report.error(
+            drafts[name].place,
+            f"The smallest derivation of <{name}> has {'over ' * (size == HUGE)}{size:,} nodes, "
+            f"and the limit is {MAX_SMALLEST_PROGRAM:,}. Give it a shorter alternative.",
+        )
+    _check_signs(drafts, report)
+
+
+def _check_signs(drafts: dict[str, Draft], report: Report) -> None:
+    """Warn where a negative constant can come just before a power: `-2**2` is -4."""
+    ends_signed = _at_edge(drafts, -1, lambda s: isinstance(s, Constant) and s.low < 0)
+    starts_power = _at_edge(drafts, 0, lambda s: isinstance(s, str) and bool(_POWER.match(s)))
+    for draft in drafts.values():
+        for option in draft.options:
+            visible = (s for s in option.symbols if not (isinstance(s, str) and s.isspace()))
+            if any(ends_signed(a) and starts_power(b) for a, b in pairwise(visible)):
+                report.warn(
+                    option.place,
+                    "A negative constant can come just before this power, and -2**2 means "
+                    "-(2**2). Put the constant in parentheses, as in (<float:-1..1>).",
+                )
+
+
+def _at_edge(
+    drafts: dict[str, Draft], edge: int, test: Callable[[Symbol], bool]
+) -> Callable[[Symbol], bool]:
+    """Extend `test` to the rules that can begin (`edge` 0) or end (-1) with such a symbol."""
+    users = defaultdict(list)
+    direct = set()
+    for name, draft in drafts.items():
+        for symbol in (option.symbols[edge] for option in draft.options if option.symbols):
+            if isinstance(symbol, Reference):
+                users[symbol.name].append(name)
+            elif test(symbol):
+                direct.add(name)
+    names = reach(users, direct)
+    return lambda symbol: symbol.name in names if isinstance(symbol, Reference) else test(symbol)

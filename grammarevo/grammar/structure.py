@@ -1,0 +1,88 @@
+"""What follows from a grammar's rules alone, whatever their probabilities."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from heapq import heapify, heappop, heappush
+from typing import NamedTuple
+
+from grammarevo.grammar.grammar import Constant, Grammar, Production, Reference
+
+# Sizes can double with each rule. They stop here, far above any limit, so that they fit in int64.
+HUGE = 2**62
+
+
+class Least(NamedTuple):
+    """The least size or depth of a rule's derivations, and the production that reaches it."""
+
+    value: int
+    production: Production
+
+
+def references(production: Production) -> list[str]:
+    """The names that a production uses, in order, with repeats."""
+    return [symbol.name for symbol in production.symbols if isinstance(symbol, Reference)]
+
+
+def count_constants(production: Production) -> int:
+    """The number of numeric constants in a production."""
+    return sum(isinstance(symbol, Constant) for symbol in production.symbols)
+
+
+def rule_graph(grammar: Grammar) -> dict[str, list[str]]:
+    """For each rule, the rules that it uses."""
+    return {
+        rule.name: list(dict.fromkeys(n for each in rule.productions for n in references(each)))
+        for rule in grammar.rules
+    }
+
+
+def reach(graph: Mapping[str, Iterable[str]], starts: Iterable[str]) -> set[str]:
+    """The starts and all that they lead to."""
+    seen = set(starts)
+    pending = list(seen)
+    while pending:
+        for name in graph.get(pending.pop(), ()):
+            if name not in seen:
+                seen.add(name)
+                pending.append(name)
+    return seen
+
+
+def least_sizes(grammar: Grammar) -> dict[str, Least]:
+    """The fewest nodes that each rule can derive. Rules that can never finish are left out."""
+    return _least(grammar, lambda sizes, constants: min(1 + constants + sum(sizes), HUGE))
+
+
+def least_depths(grammar: Grammar) -> dict[str, Least]:
+    """The least depth that each rule can derive, with the root at 0."""
+    return _least(grammar, lambda depths, constants: 1 + max(depths, default=min(constants, 1) - 1))
+
+
+def _least(grammar: Grammar, combine: Callable[[list[int], int], int]) -> dict[str, Least]:
+    """Knuth's generalisation of Dijkstra's algorithm: settle the cheapest rule first."""
+    owners = [rule.name for rule in grammar.rules for _ in rule.productions]
+    productions = [production for rule in grammar.rules for production in rule.productions]
+    children = [references(production) for production in productions]
+    waiting = [len(names) for names in children]
+    users = defaultdict(list)
+    for index, names in enumerate(children):
+        for name in names:
+            users[name].append(index)
+    settled: dict[str, Least] = {}
+
+    def entry(index: int) -> tuple[int, int]:
+        values = [settled[name].value for name in children[index]]
+        return combine(values, count_constants(productions[index])), index
+
+    ready = [entry(index) for index, count in enumerate(waiting) if not count]
+    heapify(ready)
+    while ready:
+        value, index = heappop(ready)
+        if owners[index] in settled:
+            continue
+        settled[owners[index]] = Least(value, productions[index])
+        for user in users[owners[index]]:
+            waiting[user] -= 1
+            if not waiting[user] and owners[user] not in settled:
+                heappush(ready, entry(user))
+    return settled
