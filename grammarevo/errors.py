@@ -1,8 +1,10 @@
-"""The exceptions that grammarevo raises on purpose."""
+"""The exceptions that grammarevo raises on purpose, and the common checks that raise them."""
 
 import difflib
 import importlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from math import inf
+from numbers import Integral, Real
 from types import ModuleType
 
 
@@ -36,3 +38,31 @@ def require(module: str, extra: str) -> ModuleType:
         raise InputError(
             f'This needs {error.name}. In your grammarevo clone, run: pip install ".[{extra}]"'
         ) from None
+
+
+def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
+    """Check that an option is a whole number in range. A float such as 1e5 will do."""
+    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    if whole and not isinstance(value, bool):
+        number = int(value)  # type: ignore[call-overload]
+        if low <= number and (high is None or number <= high):
+            return number
+    span = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
+    raise InputError(f"{name} must be a whole number {span}, not {value!r}.")
+
+
+def real_number(name: str, value: object, low: float = -inf, high: float = inf) -> float:
+    """Check that an option is a number in range."""
+    if isinstance(value, Real) and not isinstance(value, bool) and low <= float(value) <= high:
+        return float(value)
+    span = f" from {low:g} to {high:g}" if high < inf else f" of at least {low:g}" * (low > -inf)
+    raise InputError(f"{name} must be a number{span}, not {value!r}.")
+
+
+def one_of(name: str, value: object, known: Collection[str]) -> str:
+    """Check that an option is one of the known words."""
+    if isinstance(value, str) and value in known:
+        return value
+    raise InputError(
+        f"{name} must be one of {', '.join(known)}, not {value!r}.{suggest(str(value), known)}"
+    )

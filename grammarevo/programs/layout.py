@@ -1,0 +1,87 @@
+"""A grammar numbered and laid out in arrays, for the kernels."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from grammarevo.grammar import Constant, Grammar, Production, Reference
+from grammarevo.grammar.writer import production_text
+from grammarevo.programs.arrays import Floats, Integers, offsets_of
+
+
+class Layout:
+    """Numbers for a grammar's symbols, productions and slots.
+
+    A symbol is a rule, in file order, or one of the distinct constants, which follow. A constant
+    has one production, with no text and no children. A slot is one child place of a production.
+    """
+
+    def __init__(self, grammar: Grammar) -> None:
+        self.grammar = grammar
+        self.alternatives = [each for rule in grammar.rules for each in rule.productions]
+        self.constants = list(
+            dict.fromkeys(
+                symbol
+                for production in self.alternatives
+                for symbol in production.symbols
+                if isinstance(symbol, Constant)
+            )
+        )
+        self.names = [rule.name for rule in grammar.rules]
+        self.symbol_ids: dict[Reference | Constant, int] = {
+            symbol: number
+            for number, symbol in enumerate([*map(Reference, self.names), *self.constants])
+        }
+        self.first_constant = len(self.alternatives)
+        """The production of `constants[0]`; every later production is a constant's too."""
+        self.alternatives += [Production((), 1.0)] * len(self.constants)
+
+        counts = [len(rule.productions) for rule in grammar.rules] + [1] * len(self.constants)
+        self.choices = np.array(counts, np.int64)
+        self.first = offsets_of(counts)
+        """Symbol `s` has the productions `first[s]` up to `first[s + 1]`."""
+        self.symbol = np.repeat(np.arange(len(counts)), counts)
+        self.probability = np.array([each.probability for each in self.alternatives], np.float64)
+
+        children = [
+            [self.symbol_ids[symbol] for symbol in each.symbols if not isinstance(symbol, str)]
+            for each in self.alternatives
+        ]
+        self.arity = np.array([len(each) for each in children], np.int64)
+        self.first_slot = offsets_of(self.arity)
+        self.slot_symbol = np.array([symbol for each in children for symbol in each], np.int64)
+        self.slot_production = np.repeat(np.arange(len(children)), self.arity)
+
+        self.low, self.high = self._per_production("low"), self._per_production("high")
+        self.mean, self.sd = self._per_production("mean"), self._per_production("sd")
+        self.integer = self._per_production("integer") == 1
+        self.digits = np.nan_to_num(self._per_production("digits")).astype(np.int64)
+
+    def _per_production(self, field: str) -> Floats:
+        column = np.full(len(self.alternatives), np.nan)
+        column[self.first_constant :] = [getattr(constant, field) for constant in self.constants]
+        return column
+
+    def text_of(self, production: int) -> str:
+        """A production as it is written in a grammar file."""
+        return production_text(self.alternatives[production])
+
+    def hold(self, productions: Integers, values: Floats) -> Floats:
+        """Bring constants into their ranges and to the precision that they are printed with."""
+        low, high = self.low[productions], self.high[productions]
+        values = np.clip(np.nan_to_num(values), low, high)
+        magnitude = np.floor(np.log10(np.maximum(np.abs(values), 1e-290)))
+        place = np.where(self.integer[productions], 0, magnitude + 1 - self.digits[productions])
+        # Scaling by an exact power of ten gives the very float that the printed digits read as.
+        up, down = 10.0 ** np.maximum(-place, 0), 10.0 ** np.maximum(place, 0)
+        return np.clip(np.rint(values * up / down) * down / up, low, high) + 0.0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return layout_of, (self.grammar,)
+
+
+@lru_cache(maxsize=16)
+def layout_of(grammar: Grammar) -> Layout:
+    """The layout of a grammar, built once."""
+    return Layout(grammar)
