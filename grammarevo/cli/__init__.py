@@ -10,7 +10,18 @@ import click
 
 from grammarevo.errors import GrammarevoError
 
-COMMANDS = ("new", "check", "sample", "solve", "score", "show", "report", "compare", "fit", "predict")
+COMMANDS = (
+    "new",
+    "check",
+    "sample",
+    "solve",
+    "score",
+    "show",
+    "report",
+    "compare",
+    "fit",
+    "predict",
+)
 INTERRUPTED = 130
 
 

@@ -1,0 +1,35 @@
+"""Smaller versions of a program, to try once the search is over."""
+
+import numpy as np
+
+from grammarevo.algorithms.variation import graft
+from grammarevo.programs.arrays import Integers
+from grammarevo.programs.mapper import Jobs, grow
+from grammarevo.programs.model import Model
+from grammarevo.programs.population import Population
+
+HOISTS = 6
+
+
+def smaller_versions(
+    program: Population, nodes: Integers, base: Model, rng: np.random.Generator
+) -> Population:
+    """The program with one of these nodes cut down, smallest first.
+
+    A node gives way to one of its nearest descendants of the same symbol, or to a smallest
+    derivation of that symbol.
+    """
+    shape, symbols = program.shape, program.layout.symbol[program.productions]
+    depths = base.limits.max_depth - shape.depth[nodes].astype(np.int64)
+    layers = np.minimum(depths, len(base.bounds.smallest) - 1)
+    least = base.bounds.smallest[layers, symbols[nodes]]
+    stubs = grow(base, Jobs(symbols[nodes], depths, least, 0 * least), rng)
+    larger = shape.end[nodes] - nodes > least
+    cuts, donors = [nodes[larger]], [stubs.offsets[:-1][larger] + len(symbols)]
+    for node in nodes.tolist():
+        below = node + 1 + np.flatnonzero(symbols[node + 1 : shape.end[node]] == symbols[node])
+        donors.append(below[np.argsort(shape.depth[below], kind="stable")[:HOISTS]])
+        cuts.append(np.full(len(donors[-1]), node))
+    cut = np.concatenate(cuts)
+    versions = graft(Population.join([program, stubs]), 0 * cut, cut, np.concatenate(donors))
+    return versions.take(np.argsort(versions.sizes, kind="stable"))

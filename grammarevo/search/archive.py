@@ -1,0 +1,129 @@
+"""The best programs of a run. An archive never changes; adding to it gives another."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from grammarevo.algorithms.selection import pareto_order
+from grammarevo.programs import fingerprints
+from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.population import Population
+from grammarevo.programs.scores import Scores
+
+MOST_TRADE_OFFS = 200
+CONTENDERS = 8
+DOUBT = 2.0  # standard errors
+
+
+def size_front(sizes: Integers, costs: Floats) -> Integers:
+    """The programs that beat every smaller one, smallest first. Of equals, the first stays."""
+    order = np.lexsort((costs, sizes))
+    ordered = costs[order]
+    better = np.ones(len(order), np.bool_)
+    better[1:] = ordered[1:] < np.minimum.accumulate(ordered)[:-1]
+    return order[better]
+
+
+@dataclass(frozen=True, eq=False)
+class Front:
+    """The trade-offs: of fitness against size, or among the objectives. The best comes last."""
+
+    programs: Population
+    scores: Scores  # with a column for each objective, and none for test cases
+
+    def add(self, programs: Population, scores: Scores, objectives: int) -> "Front":
+        """Take in the scores of the first of these programs."""
+        costs = scores.costs
+        if objectives or not len(self.programs):
+            hopeful = ~np.isnan(costs)
+        else:
+            rival = self.programs.sizes.searchsorted(programs.sizes[: len(costs)], "right") - 1
+            hopeful = (costs < self.scores.costs[rival]) | ((rival < 0) & (costs == costs))
+        new = hopeful.nonzero()[0]
+        if not len(new):
+            return self
+        programs = Population.join([self.programs, programs.take(new)])
+        scores = Scores.join([self.scores, Scores(costs[new], scores.errors[new, :objectives])])
+        if objectives:
+            by_size = np.argsort(programs.sizes, kind="stable")
+            order, undominated = pareto_order(scores.errors[by_size])
+            kept = by_size[order[: min(undominated, MOST_TRADE_OFFS)]]
+            kept = kept[np.lexsort(scores.errors[kept].T[::-1])[::-1]]
+        else:
+            kept = size_front(programs.sizes, scores.costs)
+        return Front(programs.take(kept), scores.take(kept))
+
+    def front(self) -> "Front":
+        """Itself."""
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class Contenders:
+    """For a noisy fitness: the programs that may be best, with all their scores so far."""
+
+    programs: Population
+    by_tree: bool
+    counts: Floats
+    sums: Floats  # by program: the cost, then each objective
+    squares: Floats  # of the costs
+
+    def add(self, programs: Population, scores: Scores, objectives: int) -> "Contenders":
+        """Take in the scores of the first of these programs. Those of one program are pooled."""
+        new = np.flatnonzero(np.isfinite(scores.costs))
+        if not len(new):
+            return self
+        costs = scores.costs[new]
+        programs = Population.join([self.programs, programs.take(new)])
+        which, firsts = fingerprints.Register().enter(
+            fingerprints.of_programs(programs, self.by_tree)
+        )
+        rows = np.column_stack([costs, scores.errors[new, :objectives]])
+        sums = np.zeros((len(firsts), 1 + objectives))
+        np.add.at(sums, which, np.concatenate([self.sums, rows]))
+        pooled = Contenders(
+            programs.take(firsts),
+            self.by_tree,
+            np.bincount(which, np.concatenate([self.counts, np.ones(len(new))])),
+            sums,
+            np.bincount(which, np.concatenate([self.squares, costs**2])),
+        )
+        # Keep the proven, and the newcomers that look best.
+        bounds = (pooled.bound(DOUBT), pooled.bound(0))
+        kept = np.unique([bound.argsort(kind="stable")[:CONTENDERS] for bound in bounds])
+        if objectives:
+            order, undominated = pareto_order(sums[:, 1:] / pooled.counts[:, None])
+            kept = np.union1d(kept, order[: min(undominated, 4 * CONTENDERS)])
+        return Contenders(
+            pooled.programs.take(kept),
+            self.by_tree,
+            pooled.counts[kept],
+            sums[kept],
+            pooled.squares[kept],
+        )
+
+    def bound(self, errors: float) -> Floats:
+        """Each mean cost, plus so many standard errors of the noise seen in repeated scores."""
+        means = self.sums[:, 0] / self.counts
+        scatter = (self.squares - self.counts * means**2).sum() / max((self.counts - 1).sum(), 1)
+        return means + errors * np.sqrt(max(scatter, 0) / self.counts)
+
+    def retests(self, count: int) -> Population:
+        """Programs to score again: the leader, and those with most hope of beating it."""
+        hopeful = self.bound(-DOUBT).argsort(kind="stable")[:CONTENDERS]
+        leader = self.bound(DOUBT).argmin(keepdims=True)
+        return self.programs.take(np.resize(np.concatenate([leader, hopeful]), count))
+
+    def front(self) -> Front:
+        """The trade-offs by mean score, among the programs that were scored often enough."""
+        means = self.sums / self.counts[:, None]
+        scores = Scores(means[:, 0], means[:, 1:])
+        empty = Front(self.programs.take(np.arange(0)), scores.take(np.arange(0)))
+        if not len(means):
+            return empty
+        doubted = self.bound(DOUBT)
+        leader = np.where(self.counts >= min(self.counts.max(), 3), doubted, np.inf).argmin()
+        # A newcomer with one lucky score must not pass the leader.
+        kept = np.flatnonzero((scores.costs > scores.costs[leader]) & (self.counts > 1))
+        kept = np.concatenate([[leader], kept])
+        return empty.add(self.programs.take(kept), scores.take(kept), scores.errors.shape[1])

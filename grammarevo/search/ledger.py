@@ -1,0 +1,57 @@
+"""The running record of a search."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from grammarevo.evaluation.scored import NOT_A_NUMBER, Scored
+from grammarevo.search.archive import Contenders, Front
+from grammarevo.search.generation import Generation
+from grammarevo.search.result import Failures, Milestone
+
+MOST_MILESTONES = 2_000
+
+
+@dataclass(eq=False)
+class Ledger:
+    """Counts, failures, history and the best programs."""
+
+    archive: Front | Contenders
+    solution: Front | None = None  # the one program that solves the problem
+    solved_at: int | None = None
+    evaluations: int = 0
+    fitness_calls: int = 0
+    good_calls: int = 0
+    invalid: int = 0
+    generations: int = 0
+    retests_owed: float = 0.0
+    failures: dict[str, Failures] = field(default_factory=dict)
+    history: list[Milestone] = field(default_factory=list)
+    stride: int = 1  # generations between milestones
+
+    def count_calls(self, scored: Scored, generation: Generation) -> None:
+        """Count results that `generation` has yet to record."""
+        failed = np.isnan(scored.fitness).nonzero()[0].tolist()
+        self.fitness_calls += len(scored.fitness) + scored.extra
+        self.evaluations += scored.extra
+        self.good_calls += len(scored.fitness) - len(failed)
+        counts: dict[str, int] = {}
+        for index in failed:
+            failure = scored.failures.get(index, NOT_A_NUMBER)
+            counts[failure.kind] = counts.get(failure.kind, 0) + 1
+            if failure.kind not in self.failures:
+                program = generation.programs.take(
+                    generation.fresh[generation.called + index, None]
+                )
+                first = Failures(failure.kind, 0, program.texts()[0], failure.detail)
+                self.failures[failure.kind] = first
+        for kind, count in counts.items():
+            self.failures[kind] = replace(
+                self.failures[kind], count=self.failures[kind].count + count
+            )
+
+    def mark(self, milestone: Milestone) -> None:
+        """Add to the history, which thins itself so that it stays bounded."""
+        self.history.append(milestone)
+        if len(self.history) > MOST_MILESTONES:
+            self.history, self.stride = self.history[::2], 2 * self.stride

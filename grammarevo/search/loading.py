@@ -1,0 +1,142 @@
+"""Problem modules, from a file or by a bundled name."""
+
+import ast
+import hashlib
+import inspect
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import fields, replace
+from importlib import resources
+from os import PathLike
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from grammarevo.errors import GrammarevoError, InputError, suggest
+from grammarevo.evaluation.scored import user_traceback
+from grammarevo.search.problem import MODULE_FOLDER, Definition, Origin, Problem
+
+OPTIONAL_NAMES = (*(field.name for field in fields(Definition)), "rules", "sizes")
+# Ignoring one of these would quietly search in the wrong direction.
+WRONG_NAMES = ("maximise", "minimize", "minimise", "MAXIMIZE", "Maximize")
+
+
+def bundled() -> dict[str, Path]:
+    """The problems that ship with grammarevo."""
+    folder = Path(str(resources.files("grammarevo.grammars")))
+    return {path.stem: path for path in sorted(folder.glob("[!_]*.py"))}
+
+
+def load_problem(source: str | PathLike[str], /, **settings: Any) -> Problem:
+    """The problem in a `.py` file, or the bundled one of that name.
+
+    This runs the module. `settings` go to its `problem` function.
+    """
+    path = _locate(source)
+    token = MODULE_FOLDER.set(path.parent)
+    try:
+        problem = _problem_in(_run(path), settings)
+    except GrammarevoError as error:
+        if type(error) is not InputError:  # a grammar's errors name their own file
+            raise
+        raise InputError(f"{source}: {error}") from None
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{source} did not load: {_describe(error, path)}") from None
+    finally:
+        MODULE_FOLDER.reset(token)
+    return replace(problem, name=path.stem, origin=Origin(path, settings))
+
+
+def read_settings(pairs: Iterable[str]) -> dict[str, Any]:
+    """`NAME=VALUE` pairs. A value is a Python literal, true, false or none; or else it is text."""
+    settings = {}
+    for pair in pairs:
+        name, equals, text = pair.partition("=")
+        if not equals or not name.strip():
+            raise InputError(f"Expected NAME=VALUE, not {pair!r}.")
+        word = text.strip().capitalize()
+        try:
+            value = ast.literal_eval(word if word in ("True", "False", "None") else text)
+        except (ValueError, SyntaxError):
+            value = text
+        settings[name.strip().replace("-", "_")] = value
+    return settings
+
+
+def _locate(source: str | PathLike[str]) -> Path:
+    path, known = Path(source), bundled()
+    if str(source) in known:
+        return known[str(source)]
+    if path.is_file() and path.suffix.lower() == ".py":
+        return path.resolve()
+    if path.is_file():
+        raise InputError(
+            f"{source} is not a problem module. Give the .py file that names the grammar and "
+            "defines the fitness; `grammarevo new NAME` writes one."
+        )
+    nearby = [*known, *map(str, path.parent.glob("*.py"))]
+    raise InputError(
+        f"There is no file {source}, and no bundled problem of that name."
+        f"{suggest(str(source), nearby)} The bundled problems are {', '.join(known)}."
+    )
+
+
+def _run(path: Path) -> ModuleType:
+    """Run the file afresh, as a module that can import its neighbours, as a script can."""
+    name = f"problem_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path)
+    if str(path.parent) not in sys.path and path not in bundled().values():
+        sys.path.insert(0, str(path.parent))
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    return module
+
+
+def _problem_in(module: ModuleType, settings: Mapping[str, Any]) -> Problem:
+    names = vars(module)
+    if callable(names.get("problem")):
+        return _from_function(names["problem"], settings)
+    if settings:
+        raise InputError(
+            f"it takes no settings, so {', '.join(settings)} can't be set. "
+            "A module with settings defines problem(**settings)."
+        )
+    if isinstance(names.get("problem"), Problem):
+        return names["problem"]
+    for name, example in (("grammar", 'grammar = "my.bnf"'), ("fitness", "def fitness(program):")):
+        if name not in names:
+            raise InputError(f"it defines no {name}. Add: {example}{suggest(name, names)}")
+    for name in WRONG_NAMES:
+        if isinstance(names.get(name), bool):
+            raise InputError(f"{name} has no effect. Write maximize = True or maximize = False.")
+    given = {name: names[name] for name in OPTIONAL_NAMES if name in names}
+    if not isinstance(given.get("sizes"), Mapping):  # a common name for the module's own data
+        given.pop("sizes", None)
+    return Problem(names["grammar"], names["fitness"], **given)
+
+
+def _from_function(function: Any, settings: Mapping[str, Any]) -> Problem:
+    signature = inspect.signature(function)
+    try:
+        signature.bind(**settings)
+    except TypeError as error:
+        raise InputError(
+            f"the settings don't fit problem(): {error}. "
+            f"It takes {', '.join(signature.parameters) or 'none'}."
+        ) from None
+    problem = function(**settings)
+    if not isinstance(problem, Problem):
+        raise InputError(f"problem() must return a Problem, not a {type(problem).__name__}.")
+    return problem
+
+
+def _describe(error: BaseException, path: Path) -> str:
+    """The cause, and the module's last line on the way to it."""
+    if isinstance(error, SyntaxError):
+        return "\n" + user_traceback(error)
+    frame, place = error.__traceback__, ""
+    while frame:
+        if frame.tb_frame.f_code.co_filename == str(path):
+            place = f"line {frame.tb_lineno}: "
+        frame = frame.tb_next
+    return f"{place}{type(error).__name__}: {error}"

@@ -1,0 +1,392 @@
+"""The one loop. It owns the budget, the cache and the record of a run."""
+
+import math
+from collections.abc import Iterator
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from grammarevo.algorithms.base import Algorithm, Setup
+from grammarevo.algorithms.shrinking import smaller_versions
+from grammarevo.errors import InputError, RunError
+from grammarevo.evaluation.compiled import CompiledFitness
+from grammarevo.evaluation.scored import Request, Scored
+from grammarevo.programs.layout import layout_of
+from grammarevo.programs.model import base_model
+from grammarevo.programs.population import Population
+from grammarevo.programs.scores import Scores
+from grammarevo.search.archive import DOUBT, Contenders, Front
+from grammarevo.search.cache import ScoreCache
+from grammarevo.search.generation import Generation
+from grammarevo.search.ledger import Ledger
+from grammarevo.search.result import Milestone, Result
+from grammarevo.search.seeding import initial_programs
+from grammarevo.search.settings import prepare
+from grammarevo.search.summary import summarise
+
+RETEST_SHARE = 0.2
+PROOF = 10  # scores before a noisy mean can count as reaching the target
+FIRST_CALLS = 100
+SHRINK_STEP = 8
+FINISHING_TIME = 0.02
+
+
+class Search:
+    """A run that you drive: `ask` for programs and `tell` their scores until it is `done`.
+
+    It takes the arguments of `solve`; the fitness may be left out.
+    """
+
+    def __init__(self, problem: Any, fitness: Any = None, **keywords: Any) -> None:
+        self.started = monotonic()
+        if fitness is None and hasattr(problem, "rules") and hasattr(problem, "start"):
+            fitness = _told
+        self.problem, self.settings = prepare(problem, fitness, keywords)
+        problem, settings = self.problem, self.settings
+        self.caller, self.signs = problem.caller(), problem.signs
+        self.rng = np.random.default_rng(settings.seed)
+        self.base = base_model(layout_of(problem.grammar), problem.max_size, problem.max_depth)
+        self.compiled = isinstance(problem.fitness, CompiledFitness)
+        self.algorithm = self._make_algorithm()
+        self.setup = self.algorithm.setup
+        none = self.setup.initial.take(np.arange(0))
+        width = self.setup.objectives
+        self._no_front = Front(none, Scores(np.empty(0), np.empty((0, width))))
+        noisy = Contenders(
+            none, self.setup.by_tree, np.empty(0), np.empty((0, 1 + width)), np.empty(0)
+        )
+        self.ledger = Ledger(noisy if problem.noisy else self._no_front)
+        self.cache = ScoreCache()
+        self.current: Generation | None = None
+        self.retesting = False
+        self.stop_reason: str | None = None
+        self.checked: float | None = None  # the winner's cost when it was scored once more
+        self.done = False
+        self._finishing: Iterator[Population] | None = None
+        self._checking = False
+        self._asked: list[Any] | None = None
+
+    def _make_algorithm(self) -> Algorithm:
+        problem, settings = self.problem, self.settings
+        kind = settings.algorithm_class
+        if problem.objectives and kind.from_paper:
+            raise InputError(
+                f"{settings.algorithm_name} takes one fitness. Several objectives need auto."
+            )
+        setup = Setup(
+            self.base,
+            self.rng,
+            settings.population,
+            initial_programs(self.base, settings.initial),
+            settings.initialisation,
+            settings.options,
+            by_tree=problem.takes == "tree",
+            inputs=problem.inputs,
+            noisy=problem.noisy,
+            objectives=len(problem.directions),
+            can_downsample=problem.can_downsample and not self.compiled,
+            case_count=None if self.caller.cases is None else len(self.caller.cases),
+            tunes_constants=self.compiled
+            and not kind.from_paper
+            and bool(self.base.layout.constants),
+        )
+        return kind(setup)
+
+    # What users call.
+
+    def ask(self) -> list[Any]:
+        """The programs to score next; none when the run is done. Repeats are left out."""
+        request = None if self._asked is not None else self.advance()
+        if request is not None:
+            self._asked = self.caller.arguments(request.programs)
+        return list(self._asked or ())
+
+    def tell(self, scores: Any) -> None:
+        """Take what a fitness would return for each program of the last `ask`, in order."""
+        if self._asked is None:
+            raise InputError("tell() needs programs to score: call ask() first.")
+        scored = self.caller.read(self._asked, scores, self.cases is None)
+        self.record(scored)
+        self.ledger.fitness_calls += len(self._asked) - len(scored.fitness)
+        self._asked = None
+        self.ask()
+
+    def stop(self, reason: str = "callback") -> None:
+        """End the search. Unless it was interrupted, the winner is still shrunk and checked."""
+        self.stop_reason = reason if reason == "interrupted" else self.stop_reason or reason
+        self.done = self.done or reason == "interrupted"
+
+    def result(self) -> Result:
+        """The run so far."""
+        self._require_a_score(finished=True)
+        return summarise(self)
+
+    @property
+    def cases(self) -> Any:
+        """The indices of the test cases to score the last `ask` on, or None for all."""
+        return self.current.cases if self.current else None
+
+    @property
+    def evaluations(self) -> int:
+        """The programs put forward so far."""
+        return self.ledger.evaluations
+
+    @property
+    def fitness_calls(self) -> int:
+        """The real calls so far."""
+        return self.ledger.fitness_calls
+
+    @property
+    def generation(self) -> int:
+        """The generations completed."""
+        return self.ledger.generations
+
+    @property
+    def seconds(self) -> float:
+        """The time since the run began."""
+        return monotonic() - self.started
+
+    @property
+    def program(self) -> str | None:
+        """The best program so far."""
+        return next(iter(self.winner().programs.texts()), None)
+
+    @property
+    def fitness(self) -> float:
+        """The best fitness so far; NaN until there is one."""
+        return float(next(iter(self.winner().scores.costs), math.nan) * self.signs[0] + 0.0)
+
+    # What drivers call.
+
+    def step(self) -> Request | None:
+        """Move on by at most one generation. Return the programs that need a call, if any do."""
+        if self.current and self.current.complete and (self._finishing or not self.stop_reason):
+            self._close(self.current)
+            return None
+        if not self._finishing and self._should_stop():
+            self._begin_finishing()
+        if self._finishing and self._out_of_time(1.0):
+            self.done = True
+        if not self.done and not self.current:
+            self._open()
+        if self.done or not self.current:
+            return None
+        self.ledger.evaluations += self.current.skip_known(self._budget())
+        if self.current.complete or self._budget() <= 0:
+            self.done = bool(self._finishing) and not self.current.complete
+            return None
+        waiting = self.current.waiting(self._budget())
+        repeats = len(self.current.programs) - self.current.counted - len(waiting)
+        spare = min(self._budget() - repeats, 1 << 40) * self.setup.tunes_constants
+        return Request(waiting, self.current.cases, 0 if self._checking else int(max(spare, 0)))
+
+    def advance(self) -> Request | None:
+        """The next programs that need a call, or None when the run is done."""
+        while not self.done:
+            if (request := self.step()) is not None:
+                return request
+        return None
+
+    def record(self, scored: Scored) -> bool:
+        """Take the next results for the open request. Say whether to go on with it."""
+        generation, ledger = self.current, self.ledger
+        if generation and len(scored.fitness):
+            ledger.count_calls(scored, generation)
+            ledger.evaluations += generation.record(scored, self.signs, self.cache)
+            if scored.solved and not self._checking:
+                last = np.array([generation.counted - 1])
+                self._propose(
+                    generation.programs.take(last), generation.scores(self.cache).take(last)
+                )
+                return False
+        return not self.done and not self._out_of_time(
+            1.0 if self._finishing else 1 - FINISHING_TIME
+        )
+
+    def archive(self) -> Front | Contenders:
+        """The archive, with what has been scored of the open generation."""
+        generation = self.current
+        if not generation or generation.cases is not None or self._checking:
+            return self.ledger.archive
+        scores = generation.scores(self.cache)
+        return self.ledger.archive.add(generation.programs, scores, self.setup.objectives)
+
+    def winner(self) -> Front:
+        """The best program alone, or none."""
+        front = self.ledger.solution or self.archive().front()
+        last = np.arange(len(front.programs))[-1:]
+        return Front(front.programs.take(last), front.scores.take(last))
+
+    def milestone(self, programs: Population, scores: Scores) -> Milestone:
+        """The run as it stands, with the means of these programs."""
+        front = self.ledger.solution or self.archive().front()
+        finite, sign = scores.costs[np.isfinite(scores.costs)], float(self.signs[0])
+        found = len(front.programs) > 0
+        return Milestone(
+            self.generation,
+            self.evaluations,
+            self.seconds,
+            float(front.scores.costs[-1]) * sign + 0.0 if found else math.nan,
+            int(front.programs.sizes[-1]) if found else 0,
+            float((finite / len(finite)).sum()) * sign if len(finite) else math.nan,
+            len(programs.productions) / max(np.count_nonzero(programs.sizes), 1),
+        )
+
+    # The steps.
+
+    def _budget(self) -> float:
+        """The evaluations left. The search leaves a few for finishing."""
+        total = self.settings.evaluations
+        if total is None:
+            return math.inf
+        reserve = 0
+        if not self._finishing and total >= 10:
+            reserve = 1 if self.algorithm.from_paper else min(1 + total // 100, 500)
+            reserve = total // 20 if self.problem.noisy else reserve
+        return total - reserve - self.evaluations
+
+    def _out_of_time(self, share: float) -> bool:
+        # Start-up can outlast a short limit, and a run with no result at all helps nobody.
+        begun = self.fitness_calls > 0 or self.generation > 0
+        return begun and self.seconds >= share * (self.settings.time or math.inf)
+
+    def _should_stop(self) -> bool:
+        if self.ledger.solution:
+            self.stop_reason = "solved"
+        elif self._budget() <= 0:
+            self.stop("evaluations")
+        elif self._out_of_time(1 - FINISHING_TIME):
+            self.stop("time")
+        return self.stop_reason is not None
+
+    def _open(self) -> None:
+        cases, archive = None, self.ledger.archive
+        self.retesting = not self._finishing and self.ledger.retests_owed >= 2
+        if self._finishing:
+            programs = next(self._finishing, None)
+            if programs is None:
+                self.done = True
+                return
+        elif self.retesting and isinstance(archive, Contenders):
+            programs = archive.retests(int(self.ledger.retests_owed))
+        else:
+            programs, cases = self.algorithm.ask(), self.algorithm.cases
+            if not len(programs):
+                self.stop("exhausted")
+                return
+        if self.cache.full:
+            self.cache = ScoreCache()
+        unrepeatable = self.problem.noisy or self.problem.takes == "batch" or cases is not None
+        cached = self.settings.cache and not (
+            unrepeatable or self.setup.tunes_constants or self._finishing
+        )
+        cache = self.cache if cached else None
+        self.current = Generation.open(programs, cases, cache, self.setup.by_tree)
+
+    def _close(self, generation: Generation) -> None:
+        ledger, scores = self.ledger, generation.scores(self.cache)
+        self.current = None
+        if self._checking:
+            self.checked = float(scores.costs[0])
+            return
+        if generation.cases is None:
+            ledger.archive = ledger.archive.add(generation.programs, scores, self.setup.objectives)
+        if self._finishing:
+            return
+        if self.retesting:
+            ledger.retests_owed = 0
+            self._prove()
+            return
+        ledger.invalid += len(generation.rows) - int(np.count_nonzero(generation.programs.sizes))
+        ledger.generations += 1
+        if (ledger.generations - 1) % ledger.stride == 0:
+            ledger.mark(self.milestone(generation.programs, scores))
+        self._require_a_score(finished=False)
+        if self.problem.noisy and len(ledger.archive.programs):
+            ledger.retests_owed += RETEST_SHARE * len(generation.programs)
+        if not ledger.solution:
+            self.algorithm.tell(generation.programs, scores)
+
+    def _propose(self, program: Population, scores: Scores) -> None:
+        """Take a program that solves the problem. A later one must be smaller and no worse."""
+        ledger, held = self.ledger, self.ledger.solution
+        if held and (
+            scores.costs[0] > held.scores.costs[0] + 1e-12
+            or program.sizes[0] >= held.programs.sizes[0]
+        ):
+            return
+        ledger.solution = self._no_front.add(program, scores, self.setup.objectives)
+        ledger.solved_at = ledger.solved_at or ledger.evaluations
+        if self._finishing and self.current:  # the rest are versions of a program now outdone
+            ledger.archive, self.current = self.archive(), None
+
+    def _prove(self) -> None:
+        """A noisy fitness reaches the target only when its mean does so beyond doubt."""
+        archive, target = self.ledger.archive, self.problem.target
+        if isinstance(archive, Contenders) and target is not None and not self.problem.solved:
+            proven = (archive.counts >= PROOF) & (archive.bound(DOUBT) <= target * self.signs[0])
+            winner = self.winner()
+            if proven.any() and winner.scores.costs[0] <= target * self.signs[0]:
+                self._propose(winner.programs, winner.scores)
+
+    def _begin_finishing(self) -> None:
+        generation, ledger = self.current, self.ledger
+        ledger.archive, self.current = self.archive(), None
+        if generation and generation.counted:
+            ledger.invalid += int((generation.rows[: generation.counted] < 0).sum())
+            ledger.mark(self.milestone(generation.programs, generation.scores(self.cache)))
+        self._finishing = self._finish()
+
+    def _finish(self) -> Iterator[Population]:
+        """The batches that follow the search: retests, or shrinking and one last check."""
+        allowance = self.evaluations + max(self.evaluations // 10, 200)
+        if not len(self.winner().programs):
+            return
+        if self.problem.noisy:
+            while (
+                isinstance(archive := self.ledger.archive, Contenders) and not self.ledger.solution
+            ):
+                if self.evaluations >= allowance or self._budget() <= 0:
+                    break
+                yield archive.retests(int(min(self._budget(), 18)))
+            return
+        node = 0
+        while not self.algorithm.from_paper and self._budget() > 1 and self.evaluations < allowance:
+            program = self.winner().programs
+            nodes = np.arange(node, min(node + SHRINK_STEP, program.sizes[0]))
+            if not len(nodes):
+                break
+            versions = smaller_versions(program, nodes, self.base, self.rng)
+            yield versions.take(np.arange(min(len(versions), self._budget() - 1), dtype=np.int64))
+            node += SHRINK_STEP * (self.winner().programs.sizes[0] == program.sizes[0])
+        if self._budget() > 0 and not self.compiled:
+            self._checking = True
+            yield self.winner().programs
+
+    def _require_a_score(self, finished: bool) -> None:
+        """Fail the run if it has had a fair try and no call has given a score."""
+        ledger = self.ledger
+        if ledger.good_calls:
+            return
+        if ledger.failures and (
+            finished
+            or ledger.evaluations >= min(self.settings.population or FIRST_CALLS, FIRST_CALLS)
+        ):
+            first = next(iter(ledger.failures.values()))
+            raise RunError(
+                f"Every one of the first {ledger.fitness_calls:,} fitness calls failed. "
+                f"The first was on the program:\n\n{first.program}\n\n{first.detail}"
+            )
+        if finished and ledger.invalid:
+            raise RunError(
+                f"All {ledger.invalid:,} programs overran a limit, so none was scored. "
+                "Raise max_size, max_depth, codons or wraps, or use auto."
+            )
+        if finished:
+            raise RunError("The run ended before any program had a score.")
+
+
+def _told(program: str) -> float:
+    """Stands in for the fitness of a search that is driven by `ask` and `tell`."""
+    raise InputError("This search has no fitness; give it scores with tell().")
