@@ -1,0 +1,191 @@
+"""What a column's cells mean: numbers, dates or categories. Anything doubtful is refused."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from grammarevo.errors import InputError, require
+
+pd = require("pandas", "tabular")
+
+Kind = Literal["auto", "number", "date", "text", "skip"]
+
+_MISSING = frozenset({"", "na", "n/a", "nan", "null", "?", "#n/a", "<na>"})
+# Among words, these could be categories.
+_NO_NUMBER = _MISSING | {"none", "-", ".", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
+_NUMBER = {
+    mark: re.compile(
+        rf"[-+]?(\d+(\{mark}\d*)?|\{mark}\d+)([eE][-+]?\d+)?"
+        rf"|[-+]?[1-9]\d{{0,2}}(?P<gap>[{gap} '])\d{{3}}((?P=gap)\d{{3}})*(\{mark}\d*)?"
+    )
+    for mark, gap in ((".", ","), (",", "."))
+}
+_DRESSED_NUMBER = re.compile(r"[-+]?[$€£¥(<>~]? ?[-+]?\d[\d.,]*( ?[%€$£)-]| [^\W\d]\S*| ?°\w?)?")
+_ISO_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([T ]\d.*)?")
+_OTHER_DATE = re.compile(r"\d\d?([-/.])\d\d?\1\d{2,4}( \d.*)?|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}")
+_OTHERWISE = "name the column in --categories or --drop"
+
+
+def tidy(text: str) -> str:
+    """A name or a category without the differences that can't be seen."""
+    return unicodedata.normalize("NFC", text).strip()
+
+
+def loosely(text: str) -> str:
+    """What is left of a name or a category when letter case and spacing are ignored."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
+
+
+def is_number(text: str) -> bool:
+    """Whether a cell is a number with either decimal mark."""
+    return any(pattern.fullmatch(_plain(text)) for pattern in _NUMBER.values())
+
+
+def decimal_mark(cells: Iterable[tuple[int, str]], separator: str | None) -> str | None:
+    """The decimal mark that these (line, cell) pairs show, or None if they show none."""
+    votes: Counter[str] = Counter()
+    for line, cell in sorted(cells, key=lambda pair: -pair[0]):
+        marks = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(_plain(cell))]
+        if len(marks) == 1:
+            votes[marks[0]] += 1
+        elif marks and ("," in cell or ("." in cell and separator == ";")):
+            votes["?"], doubt = 0, f"Line {line}: {cell.strip()!r}"
+    if votes.total():
+        return votes.most_common(1)[0][0]
+    if "?" in votes:
+        raise InputError(
+            f"{doubt} could have a decimal mark or a thousands separator, and no other number "
+            "shows which. Give --decimal point or --decimal comma."
+        )
+    return None
+
+
+class Column:
+    """Gathers one column, some rows at a time, so that its text is never all in memory."""
+
+    def __init__(self, name: str, kind: Kind, mark: str | None) -> None:
+        self.name, self.kind, self.mark = name, kind, mark
+        self._guessed = kind == "auto"
+        self._pieces: list[np.ndarray] = []
+        self._categories: dict[str, int] = {}
+        self._spellings: dict[str, str] = {}
+
+    def add(self, cells: Sequence[str], lines: np.ndarray) -> None:
+        """Take the next cells, and the line of each."""
+        values = self._plain_numbers(cells) if self.kind in ("auto", "number") else None
+        if values is not None:
+            self.kind = "number"
+            self._pieces.append(values)
+            return
+        codes, distinct = pd.factorize(np.array(cells, dtype=object))
+        texts = [tidy(text) for text in distinct]
+        if self.kind == "auto":
+            self.kind = _kind_of(texts, np.bincount(codes))
+        first_lines = lines[np.unique(codes, return_index=True)[1]]
+        if self.kind == "date":
+            values = self._days(texts, first_lines)
+        else:
+            read = self._category if self.kind == "text" else self._number
+            values = np.array([read(*pair) for pair in zip(texts, first_lines)], dtype=float)
+        self._pieces.append(values[codes])
+
+    def finish(self) -> Any:
+        """All the values: floats, times or a Categorical. The column is then empty."""
+        values, self._pieces = np.concatenate(self._pieces), []
+        if self.kind == "text":
+            codes = np.nan_to_num(values, nan=-1).astype(np.int32)
+            return pd.Categorical.from_codes(codes, list(self._categories))
+        if self.kind == "date":
+            return pd.to_datetime(np.round(values * 86_400_000), unit="ms")
+        return values
+
+    def _plain_numbers(self, cells: Sequence[str]) -> np.ndarray | None:
+        """The quick way, for cells that are all ordinary numbers or empty."""
+        joined = "\0".join(cells)
+        if "_" in joined or (self.mark == "," and "." in joined):
+            return None
+        if self.mark == ",":
+            cells = joined.replace(",", ".").split("\0", len(cells) - 1)
+        try:
+            values = np.array([float(cell or "nan") for cell in cells])
+        except ValueError:
+            return None
+        return None if np.isinf(values).any() or np.isnan(values).all() else values
+
+    def _number(self, text: str, line: int) -> float:
+        plain, mark = _plain(text), self.mark or "."
+        if plain.lower() in _NO_NUMBER:
+            return np.nan
+        match = _NUMBER[mark].fullmatch(plain)
+        if match and (self.mark or match["gap"] != ","):
+            value = float(plain.replace(match["gap"] or " ", "").replace(",", "."))
+            if np.isfinite(value):
+                return value
+        if is_number(text) and not match:
+            mark_name = "point" if mark == "." else "comma"
+            raise self._refusal(
+                line,
+                text,
+                f"is not written with a decimal {mark_name}, as the "
+                "table's other numbers are. Use one decimal mark.",
+            )
+        other = f", or {_OTHERWISE}" if self._guessed else ""
+        raise self._refusal(
+            line,
+            text,
+            "is not a plain, finite number, in a column of numbers. Correct or empty the cell, "
+            f"delete the line if it holds no data{other}.",
+        )
+
+    def _days(self, texts: Sequence[str], lines: np.ndarray) -> np.ndarray:
+        written = [text if _ISO_DATE.fullmatch(text) else None for text in texts]
+        times = pd.to_datetime(written, format="ISO8601", errors="coerce", utc=True)
+        for text, line, missing in zip(texts, lines, times.isna()):
+            if missing and text.lower() not in _NO_NUMBER:
+                raise self._refusal(
+                    line, text, f"is not a date like 2024-01-31. Write it so, or {_OTHERWISE}."
+                )
+        return ((times - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(float)
+
+    def _category(self, text: str, line: int) -> float:
+        if text.lower() in _MISSING:
+            return np.nan
+        if text.lower() in ("true", "false"):
+            text = text.lower()
+        if self._guessed and (first := self._spellings.setdefault(loosely(text), text)) != text:
+            raise self._refusal(
+                line,
+                text,
+                f"is nearly the same as {first!r}. Spell them alike if they are one category; "
+                f"if not, {_OTHERWISE}.",
+            )
+        return self._categories.setdefault(text, len(self._categories))
+
+    def _refusal(self, line: int, text: str, reason: str) -> InputError:
+        shown = text if len(text) <= 60 else text[:60] + "..."
+        return InputError(f"Line {line}, column {self.name!r}: {shown!r} {reason}")
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).strip().replace("−", "-")
+
+
+def _kind_of(texts: Sequence[str], counts: np.ndarray) -> Kind:
+    """The kind of half of the cells, or of half of the distinct values. Strays are then refused."""
+    present = np.array([text.lower() not in _NO_NUMBER for text in texts])
+    if not present.any():
+        return "auto"
+
+    def mostly(matches: list[bool]) -> bool:
+        found = np.array(matches)[present]
+        return found.mean() > 0.5 or np.average(found, weights=counts[present]) >= 0.5
+
+    if mostly([bool(_ISO_DATE.fullmatch(text) or _OTHER_DATE.fullmatch(text)) for text in texts]):
+        return "date"
+    if mostly([is_number(text) or bool(_DRESSED_NUMBER.fullmatch(_plain(text))) for text in texts]):
+        return "number"
+    return "text"
