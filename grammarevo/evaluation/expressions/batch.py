@@ -1,0 +1,74 @@
+"""One thread's share of a population, on its way from text to scores."""
+
+import numpy as np
+
+from grammarevo.evaluation.expressions import bits
+from grammarevo.evaluation.expressions.compiler import compile_programs
+from grammarevo.evaluation.expressions.interpreter import BLOCK
+from grammarevo.evaluation.expressions.scoring import GROUPS, Scores, score_formulas
+from grammarevo.evaluation.expressions.table import Table, aligned
+from grammarevo.evaluation.expressions.tuning import Tuning, tune_formulas, workspace
+from grammarevo.programs.arrays import Integers
+from grammarevo.programs.population import Population
+
+
+class Batch:
+    """Programs, their instructions, and a count of the work done on them."""
+
+    def __init__(
+        self, programs: Population, table: Table, tokens: np.ndarray, limit: float
+    ) -> None:
+        self.table, self.tokens, self.limit = table, tokens, limit
+        self.node_rows = self.tuning_rows = 0
+        self._compile(programs)
+
+    def _compile(self, programs: Population) -> None:
+        self.programs = programs
+        self.code = compile_programs(programs.rendered, self.tokens)
+        self.runnable = np.flatnonzero((self.code.sizes > 0) & (self.code.sizes <= self.limit))
+        self.largest = int(self.code.sizes[self.runnable].max(initial=1))
+
+    def solve_linear(self) -> None:
+        """Begin tuning: solve for the constants in which each formula is linear."""
+        layout, count = self.programs.layout, len(self.programs)
+        nodes = self.programs.rendered.constant_nodes
+        kinds = self.programs.productions[nodes]
+        self.tuning = Tuning(
+            self.programs.values[nodes],
+            layout.low[kinds],
+            np.where(layout.integer, layout.low, layout.high)[kinds],
+            np.zeros((count, 2)),
+            np.full(count, np.inf),
+            *np.zeros((2, count), np.int64),
+        )
+        self.space = workspace(self.largest)
+        tune_formulas(self.code, self.runnable, self.table, self.tuning, 0, self.space)
+
+    def descend(self, chosen: Integers, passes: int) -> None:
+        """End tuning: improve all the constants of the chosen programs, and write them all back."""
+        tune_formulas(self.code, chosen, self.table, self.tuning, passes, self.space)
+        self.tuning_rows = int(self.tuning.rows.sum())
+        self.node_rows += int(self.tuning.rows @ self.code.sizes)
+        values = self.programs.values.copy()
+        values[self.programs.rendered.constant_nodes] = self.tuning.values
+        # Rounding, or a change of sign before `**`, can alter the meaning, so read the text again.
+        self._compile(self.programs.with_values(values))
+
+    def score(self, packed: Integers | None) -> Scores:
+        """Score the compiled programs, on the `packed` bits where that can be done."""
+        count, table, waiting = len(self.programs), self.table, self.runnable
+        run = bits.run_length(table.rows)
+        width = min(table.rows, GROUPS) if packed is None else -(-table.rows // run)
+        scores = Scores(
+            np.full(count, np.inf), np.full((count, width), np.inf), np.zeros(count, np.int64)
+        )
+        if packed is not None:
+            tape = np.empty((self.largest, bits.WORDS), np.int64)
+            bits.score_bits(self.code, waiting, packed, run, tape, scores)
+            waiting = waiting[scores.rows[waiting] == 0]
+            scores.errors[waiting] = np.inf
+        if len(waiting):
+            outputs = aligned(1, len(table.target))[0]
+            score_formulas(self.code, waiting, table, aligned(self.largest, BLOCK), outputs, scores)
+        self.node_rows += int(scores.rows @ self.code.sizes)
+        return scores

@@ -1,0 +1,251 @@
+"""The fitness of formulas on a table, for problem modules."""
+
+import math
+import multiprocessing
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike
+
+from grammarevo.errors import InputError, one_of, whole_number
+from grammarevo.evaluation.compiled import Evaluated
+from grammarevo.evaluation.expressions import bits
+from grammarevo.evaluation.expressions.batch import Batch
+from grammarevo.evaluation.expressions.compiler import vocabulary
+from grammarevo.evaluation.expressions.formula import Language, NestingError, Node, as_columns
+from grammarevo.evaluation.expressions.operations import Functions, default_names, is_name
+from grammarevo.evaluation.expressions.scoring import Scores, reference_score, score_outputs
+from grammarevo.evaluation.expressions.table import ERRORS, HINGE, MAE, METRICS, table_of
+from grammarevo.programs.arrays import Flags, Floats, Integers
+from grammarevo.programs.population import Population
+
+PROGRAM_ROWS_PER_BATCH = 1 << 21
+NODE_ROWS_PER_THREAD = 1 << 20
+RIVALS = 24
+"""A program competes for further tuning with this many of about its size."""
+
+SCALING_NOTE = (
+    "Scores are those of slope*(program) + intercept, with the best slope and intercept for each "
+    "program. The fitness's scaled(program) gives that formula."
+)
+NUMPY_NOTE = (
+    "Some programs were evaluated by NumPy, which is much slower than the compiled evaluator and "
+    "tunes no constants. The first was {}"
+)
+
+
+class FormulaFitness:
+    """How far a formula's outputs on the rows of `X` are from `y`; lower is better.
+
+    `metric` is "rmse", "mse", "mae", "errors" (the rows whose nearest label is not theirs) or
+    "hinge" (the mean squared hinge loss for two classes, the larger label on the positive side).
+    The default is "errors" if `y` is Boolean, and otherwise "rmse". With `scale`, the best slope
+    and intercept are applied to each formula first. `functions` are your own, by name. A formula
+    of more than `max_nodes`, or one that is not finite in every row, scores infinity.
+    """
+
+    tuning_share = 0.25
+    """The share of programs, the most promising, whose non-linear constants are tuned."""
+    tuning_passes = 6
+    """The most passes over the rows that such a program gets."""
+
+    def __init__(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        names: Sequence[str] | None = None,
+        metric: str | None = None,
+        scale: bool = False,
+        functions: Functions | None = None,
+        max_nodes: int | None = None,
+        threads: int | None = None,
+    ) -> None:
+        columns, target = _checked_data(X, y)
+        metric = metric or ("errors" if np.asarray(y).dtype == np.bool_ else "rmse")
+        code = METRICS.index(one_of("metric", metric, METRICS))
+        labels = np.unique(target) if code in (ERRORS, HINGE) else np.empty(0)
+        if code == ERRORS and _is_boolean(labels):
+            labels = np.array([0.0, 1.0])
+        if code == HINGE:
+            if len(labels) != 2:
+                raise InputError(f'The metric "hinge" needs two classes, but y has {len(labels)}.')
+            target = np.where(target == labels[1], 1.0, -1.0)
+        self.table = table_of(columns, target, labels, code, bool(scale))
+        self.names = _checked_names(getattr(X, "columns", None), names, len(columns))
+        self.language = Language(self.names, functions)
+        boolean = all(map(_is_boolean, columns))
+        self.tokens = vocabulary(self.language, boolean)
+        parallel = boolean and code == ERRORS and not scale and _is_boolean(labels)
+        self.packed = bits.packed(self.table) if parallel else None
+        self.max_nodes = math.inf if max_nodes is None else whole_number("max_nodes", max_nodes, 1)
+        self.threads = None if threads is None else whole_number("threads", threads, 1)
+        self.batch_size = max(8, PROGRAM_ROWS_PER_BATCH * (64 if parallel else 1) // len(target))
+        self.node_rows = 0
+        """The work done so far: each formula's nodes times the rows that it was really run on."""
+        self._first_in_numpy: str | None = None
+
+    def __call__(self, program: str) -> float:
+        """The score of a program's text, in float64 NumPy."""
+        try:
+            nodes = self.language.parse(program)
+        except NestingError:
+            return math.inf
+        if len(nodes) > self.max_nodes:
+            return math.inf
+        outputs = self._outputs(nodes)
+        slope, intercept = self._line(outputs)
+        with np.errstate(all="ignore"):
+            return reference_score(slope * outputs + intercept, self.table)
+
+    def scaled(self, program: str) -> str:
+        """The formula that a program's score belongs to: with its slope and intercept, if any."""
+        if not self.table.scale:
+            return program
+        slope, intercept = self._line(self._outputs(self.language.parse(program)))
+        return f"{slope!r}*({program}) {'-' if intercept < 0 else '+'} {abs(intercept)!r}"
+
+    @property
+    def notes(self) -> list[str]:
+        """What a user should know about the scores so far."""
+        notes = [SCALING_NOTE] if self.table.scale else []
+        return notes + ([NUMPY_NOTE.format(self._first_in_numpy)] if self._first_in_numpy else [])
+
+    def evaluate(self, population: Population, cases: Integers | None, tune: bool) -> Evaluated:
+        """Score a population in compiled code, on all the rows, first tuning it if asked."""
+        tune = tune and self.packed is None and not population.layout.integer.all()
+        if not tune or self.table.metric not in (MAE, ERRORS):
+            return self._evaluate(population, tune)
+        # Least squares only stands in for these metrics, so tuning may do harm.
+        before, after = self._evaluate(population, False), self._evaluate(population, True)
+        count = len(population)
+        better = np.arange(count) + count * (after.fitness < before.fitness)
+        return Evaluated(
+            np.concatenate([before.fitness, after.fitness])[better],
+            np.concatenate([before.errors, after.errors])[better],
+            Population.join([population, after.population or population]).take(better),
+            after.extra_evaluations + count,
+        )
+
+    def _evaluate(self, population: Population, tune: bool) -> Evaluated:
+        """Deal the programs out to threads. No program's result depends on the deal."""
+        threads = self._threads_for(population)
+        hands = [np.arange(first, len(population), threads) for first in range(threads)]
+        order = np.argsort(np.concatenate(hands))
+
+        def begin(hand: Integers) -> Batch:
+            programs = population if threads == 1 else population.take(hand)
+            batch = Batch(programs, self.table, self.tokens, self.max_nodes)
+            if tune:
+                batch.solve_linear()
+            return batch
+
+        def finish(batch: Batch, hand: Integers) -> Scores:
+            if tune:
+                batch.descend(np.flatnonzero(chosen[hand]), self.tuning_passes)
+            return batch.score(self.packed)
+
+        def gather(parts: Iterable[np.ndarray]) -> np.ndarray:
+            return next(iter(parts)) if threads == 1 else np.concatenate(list(parts))[order]
+
+        # The threads last for one call, so a fork or a pickle never meets one.
+        with ThreadPoolExecutor(threads) as pool:
+            run: Callable[..., Any] = map if threads == 1 else pool.map
+            batches = list(run(begin, hands))
+            if tune:
+                chosen = _promising(
+                    gather(batch.code.sizes for batch in batches),
+                    gather(np.where(b.tuning.unsolved, b.tuning.loss, np.inf) for b in batches),
+                    self.tuning_share,
+                )
+            scores = list(run(finish, batches, hands))
+        for batch, found in zip(batches, scores):
+            self._score_in_numpy(batch, found)
+            self.node_rows += batch.node_rows
+        tuned = batches[0].programs
+        if tune and threads > 1:
+            tuned = Population.join([batch.programs for batch in batches]).take(order)
+        return Evaluated(
+            gather(found.fitness for found in scores),
+            gather(found.errors for found in scores),
+            tuned if tune else None,
+            -(-sum(batch.tuning_rows for batch in batches) // self.table.rows),
+        )
+
+    def _threads_for(self, population: Population) -> int:
+        # The workers of a pool already share the cores among them.
+        in_worker = multiprocessing.parent_process() is not None
+        most = self.threads or (1 if in_worker else numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+        rows = self.table.rows if self.packed is None else self.packed.shape[1]
+        worth = len(population.productions) * rows // NODE_ROWS_PER_THREAD
+        return max(1, min(most, worth, len(population)))
+
+    def _score_in_numpy(self, batch: Batch, scores: Scores) -> None:
+        """Score the programs that the compiler refused, or say what is wrong with one."""
+        refused = np.flatnonzero((batch.code.sizes == 0) & (batch.programs.sizes > 0))
+        for index, text in zip(
+            refused, batch.programs.take(refused).texts() if len(refused) else ()
+        ):
+            try:
+                nodes = self.language.parse(text)
+            except NestingError:
+                continue
+            self._first_in_numpy = self._first_in_numpy or text[:200]
+            if len(nodes) <= self.max_nodes and np.isfinite(outputs := self._outputs(nodes)).all():
+                padded = np.resize(outputs, len(self.table.target))
+                scores.fitness[index] = score_outputs(padded, self.table, scores.errors[index])[0]
+                self.node_rows += len(nodes) * self.table.rows
+
+    def _outputs(self, nodes: Sequence[Node]) -> Floats:
+        return self.language.evaluate(nodes, self.table.columns[:, : self.table.rows])
+
+    def _line(self, outputs: Floats) -> tuple[float, float]:
+        if not self.table.scale or not np.isfinite(outputs).all():
+            return 1.0, 0.0
+        padded = np.resize(outputs, len(self.table.target))
+        return score_outputs(padded, self.table, np.empty(0))[1:]
+
+
+def _promising(sizes: Integers, losses: Floats, share: float) -> Flags:
+    """The best share of the finite losses, each among its rivals."""
+    candidates = np.flatnonzero(np.isfinite(losses))
+    candidates = candidates[np.argsort(sizes[candidates], kind="stable")]
+    groups = max(1, len(candidates) // RIVALS)
+    group = np.arange(len(candidates)) * groups // max(len(candidates), 1)
+    place = np.arange(len(candidates)) - np.searchsorted(group, group)
+    ranked = candidates[np.lexsort((losses[candidates], group))]
+    chosen = np.zeros(len(sizes), np.bool_)
+    chosen[ranked[place < share * np.bincount(group, minlength=1)[group]]] = True
+    return chosen
+
+
+def _is_boolean(values: Floats) -> bool:
+    return bool(((values == 0) | (values == 1)).all())
+
+
+def _checked_data(X: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
+    columns, targets = as_columns(X), as_columns(y)
+    if len(targets) != 1:
+        raise InputError(f"y must be one column, not {len(targets)}.")
+    if columns.shape[1] != targets.shape[1] or not targets.size:
+        raise InputError(
+            f"X has {columns.shape[1]:,} rows and y has {targets.size:,}. "
+            "They need the same number, at least one: X is rows by columns."
+        )
+    for row in np.flatnonzero(~np.isfinite(targets[0]))[:1]:
+        raise InputError(f"y[{row}] is {targets[0, row]}. Leave out the rows that have no target.")
+    return columns, targets[0]
+
+
+def _checked_names(headers: Any, names: Sequence[str] | None, count: int) -> tuple[str, ...]:
+    if names is None:
+        return default_names(count) if headers is None else tuple(map(str, headers))
+    if isinstance(names, str) or len(names) != count or len(set(names)) != count:
+        raise InputError(f"names must be a list of {count} different names, one for each column.")
+    for name in names:
+        if not is_name(name):
+            raise InputError(f"A column's name must be a Python name, and {name!r} is not.")
+    return tuple(names)

@@ -1,0 +1,46 @@
+"""The rows that formulas are fitted to, laid out for the kernels."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from grammarevo.programs.arrays import Floats
+
+METRICS = ("rmse", "mse", "mae", "errors", "hinge")
+RMSE, MSE, MAE, ERRORS, HINGE = range(len(METRICS))
+LANES = 32
+"""Columns are padded to a multiple of this, so that no vectorised loop has a scalar tail."""
+
+
+class Table(NamedTuple):
+    """Rows past `rows` are padding: copies of the last row, with a weight of 0."""
+
+    columns: Floats
+    target: Floats
+    weight: Floats
+    labels: Floats  # for "errors": the outputs that are nearest to each row's label lie between
+    rows: int
+    metric: int
+    scale: bool
+
+
+def aligned(rows: int, columns: int) -> Floats:
+    """A matrix of zeros that starts on a cache line."""
+    spare = np.zeros(rows * columns + 8)
+    start = -spare.ctypes.data % 64 // 8
+    return spare[start : start + rows * columns].reshape(rows, columns)
+
+
+def table_of(columns: Floats, target: Floats, labels: Floats, metric: int, scale: bool) -> Table:
+    """Lay out columns by rows and their target. `labels` is every class's label, in order."""
+    count, rows = columns.shape
+    padded = aligned(count + 2, -(-rows // LANES) * LANES)
+    padded[:count, :rows], padded[count, :rows] = columns, target
+    padded[:, rows:] = padded[:, rows - 1 : rows]
+    padded[-1, :rows] = 1
+    between = np.empty((2, 0))
+    if metric == ERRORS:
+        edges = np.concatenate([[-np.inf], (labels[1:] + labels[:-1]) / 2, [np.inf]])
+        place = np.searchsorted(labels, padded[count])
+        between = np.array([edges[place], edges[place + 1]])
+    return Table(padded[:count], padded[count], padded[-1], between, rows, metric, scale)
