@@ -1,13 +1,14 @@
-"""Grammatical evolution (O'Neill and Ryan 2001), and its multi-chromosomal form (Hara et al. 2008)."""
+"""Grammatical evolution (O'Neill and Ryan 2001), and Hara et al.'s multi-chromosomal GE (2008)."""
 
 from typing import Any, ClassVar
 
 import numpy as np
+from numba import njit
 
 from grammarevo.algorithms.base import Generational, Setup
 from grammarevo.algorithms.selection import tournament
 from grammarevo.errors import InputError, real_number, whole_number
-from grammarevo.programs.arrays import Floats
+from grammarevo.programs.arrays import Floats, Integers
 from grammarevo.programs.limits import ENDLESS
 from grammarevo.programs.mapper import BY_CHROMOSOME, BY_MODULO, Codons, grow, whole_programs
 from grammarevo.programs.population import Population
@@ -25,6 +26,7 @@ class GrammaticalEvolution(Generational):
         "wraps": 20,
         "crossover": 0.9,
         "mutation": None,
+        "tournament": 2,
     }
     saved = (*Generational.saved, "genotypes", "offspring")
     reading = BY_MODULO
@@ -35,11 +37,13 @@ class GrammaticalEvolution(Generational):
         layout, options = self.base.layout, self.options
         length, mutation = options["codons"], options["mutation"]
         chromosomes = len(layout.choices) if self.reading == BY_CHROMOSOME else 1
+        self.given = setup.initial
+        if setup.initialisation:
+            self.given = self.first_programs(self.size, setup.initialisation)
         if length is None:
             least = int(self.base.bounds.smallest[-1, 0])
-            length = max(
-                self.usual_length, 2 * least // chromosomes, setup.initial.sizes.max(initial=0)
-            )
+            longest = int(_reads(self.given, chromosomes)[2].max(initial=0)) + 1
+            length = max(self.usual_length, 2 * least // chromosomes, longest)
         length = whole_number("codons", length, 2)
         if self.size * chromosomes * length > MOST_CODONS:
             raise InputError(
@@ -48,6 +52,7 @@ class GrammaticalEvolution(Generational):
             )
         self.wraps = whole_number("wraps", options["wraps"], 0, ENDLESS)
         self.crossover = real_number("crossover", options["crossover"], 0, 1)
+        self.tournament = whole_number("tournament", options["tournament"], 1, 1_000)
         # Kim et al. mutate 0.1 of 20 codons; longer genotypes get the same two changes.
         self.mutation = real_number("mutation", 2 / length if mutation is None else mutation, 0, 1)
         # Codons of 0 to 255 could not reach every alternative of a long rule, or fine constants.
@@ -58,9 +63,7 @@ class GrammaticalEvolution(Generational):
         if len(self.programs):
             self.offspring = self._breed(self.size - 1)
             return self._map(self.offspring)
-        given = self.setup.initial
-        if self.setup.initialisation:
-            given = self.first_programs(self.size, self.setup.initialisation)
+        given = self.given
         shape = (max(self.size, len(given)), *self.genotypes.shape[1:])
         self.offspring = self.rng.integers(0, self.span, shape).astype(np.float64)
         self._encode(given)
@@ -78,13 +81,11 @@ class GrammaticalEvolution(Generational):
 
     def _breed(self, count: int) -> Floats:
         rng, (_, chromosomes, length) = self.rng, self.genotypes.shape
-        children = self.genotypes[tournament(self.ranking, count, 2, rng)]
-        fathers = self.genotypes[tournament(self.ranking, count, 2, rng)]
-        points = rng.integers(1, length, (count, chromosomes, 1))
+        mothers, fathers = tournament(self.ranking, 2 * count, self.tournament, rng).reshape(2, -1)
+        points = rng.integers(1, length, (count, chromosomes))
         points[rng.random(count) >= self.crossover] = length
-        np.copyto(children, fathers, where=np.arange(length) >= points)
-        changed = rng.choice(children.size, rng.binomial(children.size, self.mutation), False)
-        children.reshape(-1)[changed] = rng.integers(0, self.span, len(changed))
+        children = _cross(self.genotypes, mothers, fathers, points)
+        _mutate(children.reshape(-1), self.mutation, self.span, rng)
         return children
 
     def _encode(self, programs: Population) -> None:
@@ -92,25 +93,20 @@ class GrammaticalEvolution(Generational):
         layout, (_, chromosomes, length) = programs.layout, self.offspring.shape
         productions = programs.productions
         symbols = layout.symbol[productions]
-        constant = productions >= layout.first_constant
+        low, high = layout.low[productions], layout.high[productions]
         with np.errstate(invalid="ignore"):
-            share = (programs.values - layout.low[productions]) / (layout.high - layout.low)[
-                productions
-            ]
+            share = np.nan_to_num((programs.values - low) / (high - low))
+        choice, choices = productions - layout.first[symbols], layout.choices[symbols]
+        # Any codon with the right remainder, or low ones would bias the other rules that read them.
+        turns = self.rng.integers(0, (self.span - 1 - choice) // choices + 1)
         genes = np.where(
-            constant,
-            np.rint(np.nan_to_num(share) * (self.span - 1)),
-            productions - layout.first[symbols],
+            productions >= layout.first_constant,
+            np.rint(share * (self.span - 1)),
+            choice + turns * choices,
         )
-        rows = (
-            np.repeat(np.arange(len(programs)), programs.sizes) * chromosomes
-            + symbols % chromosomes
-        )
-        reads = np.flatnonzero(constant | (layout.choices[symbols] > 1))
-        reads = reads[np.argsort(rows[reads], kind="stable")]
-        places = np.arange(len(reads)) - np.searchsorted(rows[reads], rows[reads])
-        reads, places = reads[places < length], places[places < length]
-        self.offspring.reshape(-1, length)[rows[reads], places] = genes[reads]
+        nodes, rows, places = _reads(programs, chromosomes)
+        fits = places < length
+        self.offspring.reshape(-1, length)[rows[fits], places[fits]] = genes[nodes[fits]]
 
 
 class MultiChromosomal(GrammaticalEvolution):
@@ -118,3 +114,41 @@ class MultiChromosomal(GrammaticalEvolution):
 
     reading = BY_CHROMOSOME
     usual_length = 20
+
+
+def _reads(programs: Population, chromosomes: int) -> tuple[Integers, Integers, Integers]:
+    """The nodes that read a codon; for each, its chromosome among all, and its place in that."""
+    layout, productions = programs.layout, programs.productions
+    symbols = layout.symbol[productions]
+    rows = np.repeat(np.arange(len(programs)), programs.sizes) * chromosomes + symbols % chromosomes
+    nodes = np.flatnonzero((productions >= layout.first_constant) | (layout.choices[symbols] > 1))
+    nodes = nodes[np.argsort(rows[nodes], kind="stable")]
+    rows = rows[nodes]
+    return nodes, rows, np.arange(len(nodes)) - rows.searchsorted(rows)
+
+
+@njit(cache=True)
+def _cross(genotypes: Floats, mothers: Integers, fathers: Integers, points: Integers) -> Floats:
+    """Each child's chromosome is its mother's up to the point, and its father's from there."""
+    _, chromosomes, length = genotypes.shape
+    children = np.empty((len(mothers), chromosomes, length))
+    for child in range(len(mothers)):
+        for chromosome in range(chromosomes):
+            mother = genotypes[mothers[child], chromosome]
+            father = genotypes[fathers[child], chromosome]
+            codons, point = children[child, chromosome], points[child, chromosome]
+            for place in range(length):
+                codons[place] = mother[place] if place < point else father[place]
+    return children
+
+
+@njit(cache=True)
+def _mutate(codons: Floats, rate: float, span: int, rng: np.random.Generator) -> None:
+    """Redraw each codon with this probability. The gaps between those are geometric."""
+    if rate == 0:
+        return
+    scale = -1 / np.log1p(-rate)
+    place = np.floor(scale * rng.standard_exponential())
+    while place < len(codons):
+        codons[int(place)] = int(rng.random() * span)
+        place += 1 + np.floor(scale * rng.standard_exponential())
