@@ -1,0 +1,187 @@
+"""Progress on standard error: a live display on a terminal, and plain lines anywhere else."""
+
+import math
+import sys
+from collections import deque
+from contextlib import ExitStack
+from threading import Event, Thread
+from time import monotonic
+from typing import TYPE_CHECKING, Any, Self
+
+from numba.core import event
+from rich.console import Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from grammarevo.display.text import console_on, counted, duration, number, one_line, plain
+
+if TYPE_CHECKING:
+    from grammarevo.search.loop import Search
+
+TICK = 0.2  # seconds between redraws
+FIRST_LINE, LONGEST_SILENCE = 1.0, 60.0  # plain lines thin out from one to the other
+LOOKING_SHARE = 0.01  # of the run's time, at most, goes on finding the best so far
+RATE_TICKS = 50
+COMPILING = "Compiling for this machine. Later runs skip this step."
+
+
+class Progress:
+    """Pass it as `progress=` to `solve`, inside its `with` block. It can watch several runs.
+
+    The search's own calls only note the best so far. A thread does the drawing, so that the
+    display keeps moving during a slow fitness call.
+    """
+
+    def __init__(self, quiet: bool = False) -> None:
+        self.quiet = quiet
+        self.console = console_on(sys.stderr)
+        self._search: Search | None = None
+        self._best: tuple[float, str | None] = (math.nan, None)
+        self._readings: deque[tuple[float, int]] = deque(maxlen=RATE_TICKS)
+        self._next_look = 0.0
+        self._next_line = FIRST_LINE
+        self._compiling = _Compiling(self)
+        self._live: Live | None = None
+        self._closing = ExitStack()
+
+    def __enter__(self) -> Self:
+        if self.quiet:
+            return self
+        self._closing.enter_context(event.install_listener("numba:compile", self._compiling))
+        if self.console.is_interactive:
+            live = Live(
+                console=self.console,
+                auto_refresh=False,
+                transient=True,
+                redirect_stdout=sys.stdout.isatty(),
+            )
+            self._live = self._closing.enter_context(live)
+        stop = Event()
+        ticker = Thread(target=self._tick_until, args=(stop,), daemon=True)
+        ticker.start()
+        self._closing.callback(ticker.join)
+        self._closing.callback(stop.set)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.close()
+
+    def __call__(self, search: "Search") -> None:
+        if search is not self._search:
+            self._begin(search)
+        if self.quiet or (now := monotonic()) < self._next_look:
+            return
+        winner = search.winner()
+        for cost, text in zip(winner.scores.costs, winner.programs.texts()):
+            self._best = (float(cost * search.signs[0]) + 0.0, one_line(text))
+        if self._best[1] is not None:
+            self._next_look = now + min(max(TICK, (monotonic() - now) / LOOKING_SHARE), 2.0)
+
+    def say(self, message: str, style: str = "") -> None:
+        """Print a message above the display, unless it is quiet."""
+        if not self.quiet:
+            self.warn(message, style)
+
+    def warn(self, message: str, style: str = "yellow") -> None:
+        """Print a message above the display, quiet or not."""
+        self.console.print(plain(message, style), soft_wrap=True)
+
+    def _begin(self, search: "Search") -> None:
+        self._best, self._next_look, self._next_line = (math.nan, None), 0.0, FIRST_LINE
+        self._readings = deque([(search.seconds, search.evaluations)], maxlen=RATE_TICKS)
+        self._search, settings = search, search.settings
+        limits = [counted(settings.evaluations, "evaluation")] if settings.evaluations else []
+        limits += [duration(settings.time)] if settings.time else []
+        self.say(
+            f"Solving {search.problem.name} with {settings.algorithm_name}, seed {settings.seed}, "
+            f"for up to {' or '.join(limits)}."
+        )
+
+    def _tick_until(self, stop: Event) -> None:
+        while not stop.wait(TICK):
+            search = self._search
+            if search is None:
+                continue
+            seconds, evaluations = search.seconds, search.evaluations
+            if self._compiling.take_notice():  # time spent compiling says nothing of the rate
+                self._readings.clear()
+            if not self._readings or evaluations != self._readings[-1][1]:
+                self._readings.append((seconds, evaluations))
+            if self._live:
+                self._live.update(self._view(search), refresh=True)
+            elif seconds >= self._next_line and not self._compiling.depth:
+                self._next_line = seconds + min(max(seconds / 2, FIRST_LINE), LONGEST_SILENCE)
+                clock, counts, best = self._clock(search), self._counts(search), self._leader()
+                self.say(f"{clock}; {', '.join(counts)}; {one_line(best.plain, 80)}")
+
+    def _rate(self, search: "Search") -> float:
+        """Evaluations a second, of late."""
+        since, before = next(iter(self._readings), (0.0, 0))
+        return (search.evaluations - before) / max(search.seconds - since, 1e-9)
+
+    def _clock(self, search: "Search") -> str:
+        settings, rate = search.settings, self._rate(search)
+        left = (settings.time or math.inf) - search.seconds
+        if settings.evaluations and rate > 0:
+            left = min(left, (settings.evaluations - search.evaluations) / rate)
+        remaining = f", {duration(max(left, 0))} left" if left < math.inf else ""
+        return f"{_share(search):.0%} in {duration(search.seconds)}{remaining}"
+
+    def _counts(self, search: "Search") -> list[str]:
+        rate, failed = (
+            self._rate(search),
+            sum(each.count for each in list(search.ledger.failures.values())),
+        )
+        return [
+            counted(search.evaluations, "evaluation"),
+            f"{rate:,.0f}/s" if rate >= 10 else f"{rate:.2g}/s",
+            f"generation {search.generation:,}",
+            *([f"{failed:,} failed"] if failed else []),
+        ]
+
+    def _leader(self) -> Text:
+        fitness, program = self._best
+        if program is None:
+            return Text("no score yet", "dim")
+        return Text.assemble("best ", (number(fitness), "bold green"), ": ", program)
+
+    def _view(self, search: "Search") -> RenderableType:
+        clock = "compiling" if self._compiling.depth else self._clock(search)
+        width = max(min(self.console.width - 38, 40), 4)
+        top = Table.grid(padding=(0, 1))
+        top.add_row(ProgressBar(1.0, _share(search), width), Text(clock))
+        leader = self._leader()
+        leader.truncate(self.console.width, overflow="ellipsis")
+        return Group(top, Text(", ".join(self._counts(search))), leader)
+
+
+def _share(search: "Search") -> float:
+    """How much is spent of the budget that is nearest its end."""
+    by_count = search.evaluations / (search.settings.evaluations or math.inf)
+    return min(max(by_count, search.seconds / (search.settings.time or math.inf)), 1.0)
+
+
+class _Compiling(event.Listener):
+    """Hears Numba compile a kernel, which it does only for one that is not in its cache."""
+
+    def __init__(self, progress: Progress) -> None:
+        self.progress, self.depth = progress, 0
+        self._said = self._unnoticed = False
+
+    def on_start(self, event: Any) -> None:
+        self.depth += 1
+        module = event.data["dispatcher"].py_func.__module__ or ""
+        # The user's own kernels may well be compiled in every run.
+        if not self._said and module.startswith("grammarevo."):
+            self._said = True
+            self.progress.say(COMPILING, "dim")
+
+    def on_end(self, event: Any) -> None:
+        self.depth, self._unnoticed = self.depth - 1, True
+
+    def take_notice(self) -> bool:
+        """Whether anything has been compiled since the last time of asking."""
+        unnoticed, self._unnoticed = self._unnoticed, False
+        return unnoticed
