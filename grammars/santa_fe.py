@@ -1,0 +1,89 @@
+"""Steer an ant along the Santa Fe trail of Koza (1992): 89 pellets in 600 steps.
+
+The ant starts at the top left, facing right, and the grid wraps round. A turn takes a step too.
+"""
+
+from typing import Any
+
+import numpy as np
+
+TRAIL = """
+.###............................
+...#............................
+...#.....................###....
+...#....................#....#..
+...#....................#....#..
+...####.#####........##.........
+............#................#..
+............#.......#...........
+............#.......#...........
+............#.......#........#..
+....................#...........
+............#...................
+............#................#..
+............#.......#...........
+............#.......#.....###...
+.................#.....#........
+................................
+............#...................
+............#...#.......#.......
+............#...#..........#....
+............#...#...............
+............#...#...............
+............#.............#.....
+............#..........#........
+...##..#####....#...............
+.#..............#...............
+.#..............#...............
+.#......#######.................
+.#.....#........................
+.......#........................
+..####..........................
+................................
+"""
+SIDE, STEPS = 32, 600
+FOOD = bytes(cell == "#" for cell in "".join(TRAIL.split()))
+PELLETS = np.flatnonzero(list(FOOD))
+TURNS = {"left": -1, "move": 0, "right": 1}
+# For each heading, clockwise from east, the cell in front of each cell.
+AHEAD = [
+    np.roll(np.arange(SIDE * SIDE).reshape(SIDE, SIDE), shift, (0, 1)).ravel().tolist()
+    for shift in ((0, -1), (-1, 0), (0, 1), (1, 0))
+]
+
+grammar = "santa_fe.bnf"
+target = 0
+
+
+def link(program: str) -> list[Any]:
+    """The program's first step without food ahead, and with.
+
+    A step is a turn, and the two steps that may follow it. So the program is read backwards.
+    """
+    start: list[Any] = []
+    following, waiting = start, []
+    for word in reversed(program.split()):
+        if word in TURNS:
+            following = [(TURNS[word], following)] * 2
+        elif word == "end":
+            waiting.append(following)
+        elif word == "else":
+            following, waiting[-1] = waiting[-1], following
+        elif word == "if":
+            following = [waiting.pop()[False], following[True]]
+    start += following
+    return start
+
+
+def fitness(program: str) -> np.ndarray:
+    """For each pellet, 1 if the ant leaves it."""
+    food, cell, heading = bytearray(FOOD), 0, 0
+    following, ahead = link(program), AHEAD[heading][cell]
+    for _ in range(STEPS):
+        turn, following = following[food[ahead]]
+        if turn:
+            heading = (heading + turn) % 4
+        else:
+            cell, food[ahead] = ahead, 0
+        ahead = AHEAD[heading][cell]
+    return np.frombuffer(food, np.uint8)[PELLETS]
