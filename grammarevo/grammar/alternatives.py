@@ -23,6 +23,8 @@ _WEIGHT = re.compile(r"@([-+]?\.?[0-9][-+.,/%\w]*|[-+]?(?:nan|inf))")
 _ALMOST_WEIGHT = re.compile(rf"@ ?{NUMBER}(?!\S)")
 _RANGE = re.compile(r"GE_RANGE:\s*(\S*)")
 _ALMOST_DEFINES = re.compile(r"\s*(:|=|-+>|→)")
+_SPACED_ALTERNATIVES = re.compile(r"\s+[^\s|#]")
+_INDENT = re.compile(r"\s*")
 
 
 class AlternativeReader:
@@ -47,36 +49,41 @@ class AlternativeReader:
         tokens = _trim(tokens)
         if not tokens:
             self._report.error(place, 'This weight has no alternative. For empty text, write "".')
+            return [Option((), weight, place)]
         if len(tokens) == 1 and (match := _RANGE.fullmatch(tokens[0].strip())):
             size = self._range_size(match[1], place)
             share = None if weight is None else weight / size
             return [Option((str(number),), share, place) for number in range(size)]
-        return [Option(self._symbols(tokens), weight, place)]
+        symbols = self._symbols(tokens)
+        # An unclosed quote may hide the alternative that finishes; that is no second error.
+        return [Option(() if tokens[-1].type == "UNCLOSED" else symbols, weight, place)]
 
     def report_undefined(self, excused: set[str]) -> None:
         """Report each undefined name once, but for those whose rule has an error of its own."""
         for name, uses in self._undefined.items():
             if name in excused:
                 continue
-            if head := next(filter(self._looks_like_head, uses), None):
-                message = f"<{name}> is not defined. If its rule starts here, write <{name}> ::="
-                self._report.error(head, f"::= is missing, or {message}")
+            nearest = self._resolver.nearest(name)
+            if head := next((use for use in uses if self._looks_like_head(use, nearest)), None):
+                message = f"::= is missing. To start the rule for <{name}>, write <{name}> ::="
+                self._report.error(head, message)
                 continue
             count = f" It is used {len(uses)} times." if len(uses) > 1 else ""
             self._report.error(
                 uses[0],
-                f"<{name}> is not defined.{self._resolver.nearest(name)}{count} "
-                "Add a rule for it or, if it is plain text, put it in quotes.",
+                f"<{name}> is not defined.{nearest}{count} Add a rule that begins <{name}> ::= "
+                "or, if it is plain text, put it in quotes.",
             )
 
-    def _looks_like_head(self, token: Token) -> bool:
+    def _looks_like_head(self, token: Token, nearest: str) -> bool:
+        """Whether an undefined name begins a line that was meant as its rule."""
         assert token.line and token.column
         line, start = self._report.lines[token.line - 1], token.column - 1
-        if start == 0:
-            return bool(line[len(token) :].strip())
-        # The first test spares a long line from being copied once for each name on it.
-        indented = line[0].isspace() and line[:start].isspace()
-        return indented and bool(_ALMOST_DEFINES.match(line, start + len(token)))
+        if not _INDENT.fullmatch(line, 0, start):
+            return False
+        end = start + len(token)
+        spaced = start == 0 and not nearest and _SPACED_ALTERNATIVES.match(line, end)
+        return bool(spaced or _ALMOST_DEFINES.match(line, end))
 
     def _take_weight(self, tokens: list[Token]) -> float | None:
         """Cut a weight from the end of the last token."""

@@ -144,15 +144,14 @@ def check_rules(grammar: Grammar, drafts: dict[str, Draft], report: Report) -> N
                 f"{' or '.join(endless[:5])}{' or more' * (len(endless) > 5)}. "
                 "Add an alternative that ends the recursion.",
             )
-    oversized = (n for n in drafts if n in reachable and n in sizes)
-    name = next((n for n in oversized if sizes[n].value > MAX_SMALLEST_PROGRAM), None)
-    if name is not None:
-        size = sizes[name].value
-        report.error(
-            drafts[name].place,
-            f"The smallest derivation of <{name}> has {'over ' * (size == HUGE)}{size:,} nodes, "
-            f"and the limit is {MAX_SMALLEST_PROGRAM:,}. Give it a shorter alternative.",
-        )
+    for name in (name for name in drafts if name in reachable and name in sizes):
+        if (size := sizes[name].value) > MAX_SMALLEST_PROGRAM:
+            report.error(
+                drafts[name].place,
+                f"The smallest derivation of <{name}> has {'over ' * (size == HUGE)}{size:,} "
+                f"nodes, and the limit is {MAX_SMALLEST_PROGRAM:,}. Give it a shorter alternative.",
+            )
+            break
     _check_signs(drafts, report)
 
 

@@ -11,7 +11,7 @@ from grammarevo.grammar.alternatives import AlternativeReader
 from grammarevo.grammar.diagnostics import Diagnostic, GrammarError, Mistake, Report
 from grammarevo.grammar.drafts import Draft, Option, finish_rule
 from grammarevo.grammar.escapes import ESCAPE
-from grammarevo.grammar.grammar import Grammar, SuppliedRules
+from grammarevo.grammar.grammar import Grammar, Rule, SuppliedRules
 from grammarevo.grammar.limits import MAX_CHARACTERS
 from grammarevo.grammar.resolver import Resolver
 from grammarevo.grammar.supplied import draft_supplied, name_supplied
@@ -48,6 +48,8 @@ def read_grammar(
     text: str, source: str, rules: SuppliedRules, sizes: Mapping[str, int], indented: bool
 ) -> Grammar:
     """Read `text`, and raise a `GrammarError` with all of its errors if it has any."""
+    if not isinstance(text, str):
+        raise _refusal(source, "Give the grammar as a string. For a path, use Grammar.from_file.")
     _check_length(text, source)
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     syntax, report = parse_syntax(text), Report(text, source)
@@ -74,17 +76,19 @@ def read_grammar(
     checks.check_quotes(syntax, resolver.defined, report)
     if indented and "sge" not in dialects:
         checks.check_sge_escapes(syntax, report)
-    finished = []
-    for name, draft in drafts.items():
-        try:
-            # A rule left with no options has been reported. It stands in as empty text.
-            finished.append(finish_rule(name, draft.options or [Option((), None, draft.place)]))
-        except Mistake as mistake:
-            report.error(draft.place, str(mistake))
-            finished.append(finish_rule(name, [o._replace(weight=None) for o in draft.options]))
+    finished = tuple(_finish(name, draft, report) for name, draft in drafts.items())
     if finished:
-        checks.check_rules(Grammar(tuple(finished)), drafts, report)
-    return Grammar(tuple(finished), indented, report.finish())
+        checks.check_rules(Grammar(finished), drafts, report)
+    return Grammar(finished, indented, report.finish())
+
+
+def _finish(name: str, draft: Draft, report: Report) -> Rule:
+    """A rule with an error gets a stand-in, so that the other rules can still be checked."""
+    try:
+        return finish_rule(name, draft.options or [Option((), None, draft.place)])
+    except Mistake as mistake:
+        report.error(draft.place, str(mistake))
+        return finish_rule(name, [option._replace(weight=None) for option in draft.options])
 
 
 def _dialects(syntax: Syntax) -> set[str]:

@@ -86,3 +86,36 @@ def _least(grammar: Grammar, combine: Callable[[list[int], int], int]) -> dict[s
             if not waiting[user] and owners[user] not in settled:
                 heappush(ready, entry(user))
     return settled
+
+
+def components(graph: Mapping[str, list[str]]) -> list[list[str]]:
+    """Groups of rules that lead to each other, each after all that it uses (Kosaraju)."""
+    users: dict[str, list[str]] = {name: [] for name in graph}
+    for name, used in graph.items():
+        for other in used:
+            users[other].append(name)
+    finished, seen = [], set()
+    stack = [("", iter(graph))]
+    while stack:
+        following = next((name for name in stack[-1][1] if name not in seen), None)
+        if following is None:
+            finished.append(stack.pop()[0])
+        else:
+            seen.add(following)
+            stack.append((following, iter(users[following])))
+    groups = []
+    for root in reversed(finished[:-1]):
+        if root in seen:
+            seen.remove(root)
+            groups.append([root])
+            for name in groups[-1]:
+                fresh = [other for other in graph[name] if other in seen]
+                seen.difference_update(fresh)
+                groups[-1].extend(fresh)
+    return groups
+
+
+def recursive_rules(graph: Mapping[str, list[str]]) -> set[str]:
+    """The rules that can lead back to themselves."""
+    groups = (g for g in components(graph) if len(g) > 1 or g[0] in graph[g[0]])
+    return {name for group in groups for name in group}

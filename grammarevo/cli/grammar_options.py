@@ -1,0 +1,60 @@
+"""The GRAMMAR argument and its options, for the commands that work on a grammar alone."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from grammarevo.grammar import Grammar
+from grammarevo.grammar.diagnostics import join_diagnostics
+
+
+def _pairs(_context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Any:
+    for each in given:
+        if "=" not in each:
+            raise click.BadParameter(f"write {option.metavar}, not {each!r}.")
+    return [each.split("=", 1) for each in given]
+
+
+def takes_grammar(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the grammar that its first argument names, after showing its warnings."""
+
+    @click.argument("source", metavar="GRAMMAR")
+    @click.option(
+        "--size",
+        multiple=True,
+        metavar="NAME=NUMBER",
+        callback=_pairs,
+        help="The number that GE_RANGE:NAME stands for.",
+    )
+    @click.option(
+        "--rule",
+        multiple=True,
+        metavar="NAME=TEXT",
+        callback=_pairs,
+        help="An alternative of a rule that the file lacks. Repeat it for more.",
+    )
+    @functools.wraps(command)
+    def with_grammar(source: str, size: Any, rule: Any, **options: Any) -> None:
+        grammar = _load(source, size, rule)
+        if grammar.warnings:
+            click.echo(join_diagnostics(grammar.warnings), err=True)
+        command(grammar, **options)
+
+    return with_grammar
+
+
+def _load(source: str, size: list[list[str]], rule: list[list[str]]) -> Grammar:
+    if Path(source).suffix.lower() == ".py":
+        from grammarevo.search.loading import load_problem
+
+        if size or rule:
+            raise click.UsageError("A problem module gives its own sizes and rules.")
+        return load_problem(source).grammar
+    rules: dict[str, list[str]] = {}
+    for name, text in rule:
+        rules.setdefault(name, []).append(text)
+    sizes = {name: click.INT(number) for name, number in size}
+    return Grammar.from_file(source, rules=rules, sizes=sizes)
