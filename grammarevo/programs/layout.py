@@ -1,13 +1,15 @@
 """A grammar numbered and laid out in arrays, for the kernels."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
 from grammarevo.grammar import Constant, Grammar, Production, Reference
+from grammarevo.grammar.structure import least_depths
 from grammarevo.grammar.writer import production_text
 from grammarevo.programs.arrays import Floats, Integers, offsets_of
+from grammarevo.programs.limits import ENDLESS
 
 
 class Layout:
@@ -62,6 +64,20 @@ class Layout:
         column = np.full(len(self.alternatives), np.nan)
         column[self.first_constant :] = [getattr(constant, field) for constant in self.constants]
         return column
+
+    @cached_property
+    def least_depth(self) -> Integers:
+        """The depth of each symbol's shallowest derivation."""
+        found = least_depths(self.grammar)
+        depths = [found[name].value if name in found else ENDLESS for name in self.names]
+        return np.array(depths + [0] * len(self.constants))
+
+    @cached_property
+    def production_depth(self) -> Integers:
+        """The depth of each production's shallowest derivation."""
+        depths = np.zeros(len(self.symbol), np.int64)
+        np.maximum.at(depths, self.slot_production, self.least_depth[self.slot_symbol] + 1)
+        return depths
 
     def text_of(self, production: int) -> str:
         """A production as it is written in a grammar file."""

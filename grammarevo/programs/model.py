@@ -63,7 +63,7 @@ def base_model(layout: Layout, max_size: int | None = None, max_depth: int | Non
     bounds = bounds_of(states, Limits(LARGEST_MAX_SIZE, depth))
     smallest = int(bounds.smallest[-1, 0])
     if smallest >= ENDLESS and max_depth is not None:
-        needed = int(least_depths(layout)[0])
+        needed = int(layout.least_depth[0])
         raise InputError(
             f"max_depth is {max_depth}, but the grammar's shallowest program has depth {needed}. "
             f"Raise max_depth to {needed} or more."
@@ -81,18 +81,6 @@ def base_model(layout: Layout, max_size: int | None = None, max_depth: int | Non
     return Model(
         layout, limits, states, bounds, layout.probability, layout.mean, layout.sd, lambda _: ""
     )
-
-
-def least_depths(layout: Layout) -> Integers:
-    """The depth of each symbol's shallowest derivation."""
-    depths = np.full(len(layout.choices), ENDLESS)
-    while True:
-        below = np.zeros(len(layout.symbol), np.int64)
-        np.maximum.at(below, layout.slot_production, depths[layout.slot_symbol] + 1)
-        lower = np.minimum(depths, np.minimum.reduceat(below, layout.first[:-1]))
-        if (lower == depths).all():
-            return depths
-        depths = lower
 
 
 def bounds_of(states: States, limits: Limits) -> Bounds:

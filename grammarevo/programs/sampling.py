@@ -10,7 +10,7 @@ from grammarevo.grammar import Grammar
 from grammarevo.programs.layout import layout_of
 from grammarevo.programs.limits import ENDLESS, Limits
 from grammarevo.programs.mapper import BY_MODULO, BY_PROBABILITY, Codons, grow, whole_programs
-from grammarevo.programs.model import Model, base_model, least_depths
+from grammarevo.programs.model import Model, base_model
 from grammarevo.programs.population import Population
 from grammarevo.programs.tree import Tree, trees
 
@@ -41,7 +41,7 @@ def draw(
         jobs = jobs._replace(aim=rng.integers(low, high + 1, count))
     elif method == "ramped":
         if max_depth == ENDLESS:
-            max_depth = int(least_depths(model.layout)[0]) + RAMP_DEPTHS
+            max_depth = int(model.layout.least_depth[0]) + RAMP_DEPTHS
             while model.within(Limits(ENDLESS, max_depth)).bounds.smallest[-1, 0] > max_size:
                 max_depth *= 2
         model = model.within(Limits(ENDLESS, max_depth))

@@ -1,0 +1,177 @@
+"""Greedy search for the substitutions that shorten the description (Bosman and de Jong, 4 and 6)."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from grammarevo.models.description_length import Fit, x_log_x
+from grammarevo.models.expansions import FULL, LISTED, Expansions, Frame, walk
+from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.population import Population
+
+SECOND_GUESSES = 3
+
+
+def learn(
+    base: Expansions, data: Population, max_depth: int, rng: np.random.Generator | None = None
+) -> Fit:
+    """Make the best substitution until none helps. With `rng`, each step tries one random rule."""
+    fit = Fit(base, data, base.match(data), max_depth)
+    while True:
+        places = fit.rules.places
+        used = fit.counts.any(axis=1)[places.rule]
+        trials = np.flatnonzero(used & ((places.kind == FULL) | (places.kind == LISTED)))
+        if rng is not None and len(trials):
+            trials = trials[places.rule[trials] == rng.choice(np.unique(places.rule[trials]))]
+        place, production, change = candidates(fit, trials)
+        # The changes are exact but for constants and inputs, so a recount has the last word.
+        promising = np.argsort(change, kind="stable")[: min(SECOND_GUESSES, (change < 0).sum())]
+        for index in promising:
+            better = substituted(fit, int(place[index]), int(production[index]))
+            if better.description_length < fit.description_length - 1e-9:
+                fit = better
+                break
+        else:
+            return fit
+
+
+def substituted(fit: Fit, place: int, production: int) -> Fit:
+    """The fit after one more substitution."""
+    rules, matches = fit.rules.copy(), fit.frame.matches.copy()
+    rules.substitute(place, production)
+    rules.rematch(fit.data, matches, len(rules.history) - 1)
+    return Fit(rules, fit.data, matches, fit.max_depth)
+
+
+class _Counts(NamedTuple):
+    place: Integers
+    drawn: Integers
+    counts: Integers
+    totals: Integers
+    rule_symbol: Integers
+    table_cost: Floats
+    options: Integers
+    needs: Integers  # each production's least depth
+    x_log_x: Floats
+
+
+def candidates(fit: Fit, trials: Integers) -> tuple[Integers, Integers, Floats]:
+    """Each substitution at these places that occurs in the data, and its change in the score."""
+    layout, places = fit.rules.layout, fit.rules.places
+    table = x_log_x(np.arange(len(fit.drawn) + 2))
+    counts = _Counts(
+        fit.place,
+        fit.drawn,
+        fit.counts,
+        fit.totals,
+        fit.rule_symbol,
+        fit.table_cost,
+        fit.options,
+        layout.production_depth,
+        table,
+    )
+    room = int(np.minimum(layout.choices[places.symbol[trials]], len(fit.drawn)).sum())
+    found, change = np.empty((2, room), np.int64), np.empty(room)
+    hits = np.zeros((len(layout.symbol), fit.max_depth + 1), np.int64)
+    count = _try_places(fit.frame, counts, trials, hits, found, change)
+    (place, production), change = found[:, :count], change[:count]
+
+    rule, options = places.rule[place], fit.options[place]
+    left = fit.max_depth - np.arange(fit.max_depth + 1) - places.level[place, None]
+    both = (layout.production_depth[production, None] <= left) & (options > 1)
+    parameters = (both & fit.possible[rule] & fit.occurs[fit.rule_symbol[rule]]).sum(axis=1)
+    slots = slice(len(layout.symbol), len(layout.symbol) + len(layout.slot_symbol))
+    full = fit.place_costs(
+        places.kind[slots], layout.slot_symbol, layout.choices[layout.slot_symbol]
+    )
+    lists = np.bincount(layout.slot_production, full, len(layout.symbol))
+    listed = places.listed[place]
+    added = fit.rule_cost[rule] + (1 - listed) * fit.entry_cost + lists[production]
+    removed = np.where(listed > 1, fit.entry_cost, fit.rule_cost[rule])
+    change += parameters * fit.parameter_cost + added - removed
+    return place, production, change - _leaf_gains(fit, place, production)
+
+
+def _leaf_gains(fit: Fit, place: Integers, production: Integers) -> Floats | float:
+    """What the constants and inputs of a substituted production gain from their own distributions."""
+    nodes, shape, layout = fit.leaf_nodes, fit.data.shape, fit.rules.layout
+    if not len(nodes):
+        return 0.0
+    parents, width = shape.parent[nodes], len(layout.symbol)
+    own = (fit.place[parents] + 1) * len(layout.slot_symbol) + shape.slot[nodes]
+    gains = fit.leaf_surprise(fit.place[nodes]) - fit.leaf_surprise(own)
+    keys = np.concatenate(
+        [fit.place[parents] * width + fit.data.productions[parents], place * width + production]
+    )
+    distinct, which = np.unique(keys, return_inverse=True)
+    return np.bincount(which[: len(nodes)], gains, len(distinct))[which[len(nodes) :]]
+
+
+@njit(cache=True)
+def _try_places(
+    frame: Frame, fit: _Counts, trials: Integers, hits: Integers, found: Integers, change: Floats
+) -> int:
+    """The change in surprise for each substitution, from the counts that it would move.
+
+    Once a symbol's list is shortened, no rule is drawn there any more, and that shifts which rules
+    are drawn further down. The shift is the same whichever production is substituted, so each
+    place needs one walk, over the subtrees below it alone.
+    """
+    counts, totals, xlogx, nodes = fit.counts, fit.totals, fit.x_log_x, len(fit.drawn)
+    depth, end, old_drawn, symbol = frame.shape.depth, frame.shape.end, fit.drawn, fit.rule_symbol
+    first, following = np.empty(len(frame.places.kind) + 1, np.int64), np.empty(nodes, np.int64)
+    for each in range(len(first)):
+        first[each] = -1
+    for node in range(nodes - 1, -1, -1):
+        following[node], first[fit.place[node]] = first[fit.place[node]], node
+    place, drawn, inner = (
+        np.empty(nodes, np.int64),
+        np.empty(nodes, np.int64),
+        np.empty(nodes, np.int64),
+    )
+    moves, seen = np.empty((nodes, 3), np.int64), np.empty(len(hits), np.int64)
+    marks, total = np.empty(len(hits), np.int64), 0
+    for each in range(len(marks)):
+        marks[each] = -1
+    for trial in trials:
+        full, level = frame.places.kind[trial] == FULL, frame.places.level[trial]
+        shift, moved, kinds, stop, start = 0.0, 0, 0, 0, first[trial]
+        while start >= 0:
+            stop = end[start] if full else start + 1
+            walk(frame, start, stop, trial, place, drawn, inner)
+            for node in range(start, stop):
+                if place[node] == trial:
+                    production = frame.productions[node]
+                    hits[production, depth[node] - level] += 1
+                    if marks[production] != trial:
+                        marks[production], seen[kinds], kinds = trial, production, kinds + 1
+                if drawn[node] != old_drawn[node]:
+                    rule, at = max(drawn[node], old_drawn[node]), depth[node]
+                    step = 1 if drawn[node] >= 0 else -1
+                    all_before, before = totals[symbol[rule], at], counts[rule, at]
+                    shift += xlogx[all_before + step] - xlogx[all_before]
+                    shift += xlogx[before] - xlogx[before + step] + step * fit.table_cost[rule, at]
+                    totals[symbol[rule], at], counts[rule, at] = all_before + step, before + step
+                    moves[moved, 0], moves[moved, 1], moves[moved, 2] = rule, at, step
+                    moved += 1
+            while 0 <= start < stop:
+                start = following[start]
+        for kind in range(kinds):
+            split = shift
+            for at in range(counts.shape[1]):
+                uses, hit = counts[frame.places.rule[trial], at], hits[seen[kind], at]
+                if uses:
+                    options = fit.options[trial, at]
+                    rest = options - (fit.needs[seen[kind]] + level + at < counts.shape[1])
+                    split += xlogx[uses] - xlogx[hit] - xlogx[uses - hit]
+                    split += (uses - hit) * math.log(max(rest, 1))
+                    split -= 0.0 if full else uses * math.log(options)
+                    hits[seen[kind], at] = 0
+            found[0, total], found[1, total], change[total] = trial, seen[kind], split
+            total += 1
+        for move in range(moved):
+            counts[moves[move, 0], moves[move, 1]] -= moves[move, 2]
+            totals[symbol[moves[move, 0]], moves[move, 1]] -= moves[move, 2]
+    return total
