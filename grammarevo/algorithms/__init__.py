@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from grammarevo.algorithms.base import Algorithm
 
 ALGORITHMS = {
+    "auto": "auto.Auto",
     "cdpmbge": "pmbge.ConditionalPmbge",
     "umbge": "pmbge.UnivariatePmbge",
     "transform-eda": "transform_eda.TransformEda",
@@ -16,7 +17,7 @@ ALGORITHMS = {
     "mcge": "ge.MultiChromosomal",
     "gp": "gp.GeneticProgramming",
 }
-DEFAULT_ALGORITHM = "cdpmbge"
+DEFAULT_ALGORITHM = "auto"
 
 
 def algorithm_named(name: str) -> "type[Algorithm]":

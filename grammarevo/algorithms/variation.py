@@ -1,19 +1,46 @@
-"""Making programs from programs, by replacing subtrees."""
+"""Making programs from programs. Every edit joins five runs of nodes:
+
+the mother up to her cut | the donor up to its hole | a kept piece | the donor's rest | her rest
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from grammarevo.programs.arrays import Flags, Floats, Integers
+from grammarevo.programs.arrays import Floats, Integers
 from grammarevo.programs.limits import Limits
 from grammarevo.programs.population import Population
 
+REPLACE, CROSS, HOIST, WRAP, SWAP = range(5)
+"""The subtree at the cut gives way to: the donor; a subtree of the donor; one of its own; the donor
+with the old subtree inside it; or the donor with the old subtree's children."""
+
 CROSSOVER_TRIES = 3
+
+
+class Edits(NamedTuple):
+    """For each child: the kind of edit, a program, a node in it, and the program that gives."""
+
+    kind: Integers
+    mother: Integers
+    cut: Integers
+    donor: Integers
 
 
 def random_nodes(population: Population, programs: Integers, rng: np.random.Generator) -> Integers:
     """One node of each of these programs."""
     places = rng.random(len(programs)) * population.sizes[programs]
     return population.offsets[programs] + places.astype(np.int64)
+
+
+def edit(population: Population, edits: Edits, rng: np.random.Generator) -> Population:
+    """Make the edits. One that finds no node of the right symbol leaves the mother as she is."""
+    starts, stops = np.empty((2, len(edits.kind), 5), np.int64)
+    symbols = population.layout.symbol[population.productions]
+    draws = rng.random(len(edits.kind))
+    _plan(symbols, population.shape.end, population.offsets, *edits, draws, starts, stops)
+    return population.assemble(starts, stops)
 
 
 def graft(
@@ -26,27 +53,6 @@ def graft(
     return population.assemble(starts, stops)
 
 
-def fits(
-    population: Population, programs: Integers, cuts: Integers, donors: Integers, limits: Limits
-) -> Flags:
-    """Which grafts stay within the limits."""
-    shape = population.shape
-    sizes = population.sizes[programs] - (shape.end[cuts] - cuts) + (shape.end[donors] - donors)
-    return limits.admit(sizes, shape.depth[cuts] + shape.height[donors])
-
-
-def alike_nodes(
-    population: Population,
-    nodes: Integers,
-    starts: Integers,
-    stops: Integers,
-    rng: np.random.Generator,
-) -> Integers:
-    """For each node, one with the same symbol in `start..stop-1`; failing that, itself."""
-    arrays = (np.ascontiguousarray(each, np.int64) for each in (nodes, starts, stops))
-    return _alike(population.layout.symbol, population.productions, *arrays, rng.random(len(nodes)))
-
-
 def crossover(
     population: Population,
     mothers: Integers,
@@ -55,33 +61,78 @@ def crossover(
     rng: np.random.Generator,
 ) -> Population:
     """Each mother with one subtree from its father, or unchanged if none is found that fits."""
-    offsets = population.offsets
-    cuts, donors = offsets[mothers], offsets[mothers]
-    waiting = np.arange(len(mothers))
+    parts, waiting = [], np.arange(len(mothers))
+    order = []
     for _ in range(CROSSOVER_TRIES):
-        mother, father = mothers[waiting], fathers[waiting]
-        cut = random_nodes(population, mother, rng)
-        donor = alike_nodes(population, cut, offsets[father], offsets[father + 1], rng)
-        good = fits(population, mother, cut, donor, limits) & (donor != cut)
-        cuts[waiting[good]], donors[waiting[good]] = cut[good], donor[good]
+        cuts = random_nodes(population, mothers[waiting], rng)
+        edits = Edits(np.full(len(cuts), CROSS), mothers[waiting], cuts, fathers[waiting])
+        children = edit(population, edits, rng)
+        good = children.within(limits)
+        parts.append(children.take(good.nonzero()[0]))
+        order.append(waiting[good])
         waiting = waiting[~good]
-    return graft(population, mothers, cuts, donors)
+        if not len(waiting):
+            break
+    children = Population.join([*parts, population.take(mothers[waiting])])
+    return children.take(np.concatenate([*order, waiting]).argsort())
 
 
-@njit(cache=True)
-def _alike(
-    symbol: Integers,
-    productions: Integers,
-    nodes: Integers,
+@njit(cache=True, _nrt=False)
+def _alike(symbols: Integers, wanted: int, start: int, stop: int, draw: float) -> int:
+    """A random node of the wanted symbol in `start..stop-1`, or -1."""
+    count = 0
+    for node in range(start, stop):
+        count += symbols[np.uint64(node)] == wanted
+    left = int(draw * count) if count else -1
+    node = start - 1
+    while left >= 0:
+        node += 1
+        left -= symbols[np.uint64(node)] == wanted
+    return node if count else -1
+
+
+@njit(cache=True, _nrt=False)
+def _plan(
+    symbols: Integers,
+    end: Integers,
+    offsets: Integers,
+    kinds: Integers,
+    mothers: Integers,
+    cuts: Integers,
+    donors: Integers,
+    draws: Floats,
     starts: Integers,
     stops: Integers,
-    draws: Floats,
-) -> Integers:
-    found, matches = np.empty(len(nodes), np.int64), np.empty(len(productions) + 1, np.int64)
-    for index in range(len(nodes)):
-        wanted, count = symbol[productions[nodes[index]]], 0
-        for node in range(starts[index], stops[index]):
-            matches[np.uint64(count)] = node
-            count += symbol[np.uint64(productions[np.uint64(node)])] == wanted
-        found[index] = matches[int(draws[index] * count)] if count else nodes[index]
-    return found
+) -> None:
+    for child in range(len(kinds)):
+        kind, cut, donor = kinds[child], cuts[child], offsets[donors[child]]
+        keep = kept = cut
+        hole = filled = -1
+        if kind in (CROSS, HOIST, WRAP):
+            inside = cut if kind == HOIST else donor
+            first = inside + (kind != CROSS)
+            found = _alike(symbols, symbols[cut], first, np.int64(end[inside]), draws[child])
+            if kind != WRAP:
+                donor = cut if found < 0 else found
+            elif found >= 0:
+                hole, filled, kept = found, end[found], end[cut]
+        elif kind == SWAP:
+            # Keep the longest run of children that agree, skipping a first one of either side.
+            for skip in range(3):
+                old, new = cut + 1, donor + 1
+                old = end[old] if skip == 1 and old < end[cut] else old
+                new = end[new] if skip == 2 and new < end[donor] else new
+                old_stop, new_stop = old, new
+                while old_stop < end[cut] and new_stop < end[donor]:
+                    if symbols[old_stop] != symbols[new_stop]:
+                        break
+                    old_stop, new_stop = end[old_stop], end[new_stop]
+                if old_stop - old > kept - keep:
+                    keep, kept, hole, filled = old, old_stop, new, new_stop
+        if hole < 0:
+            hole = filled = end[donor]
+        starts[child, 0], stops[child, 0] = offsets[mothers[child]], cut
+        starts[child, 1], stops[child, 1] = donor, hole
+        starts[child, 2], stops[child, 2] = keep, kept
+        starts[child, 3], stops[child, 3] = filled, end[donor]
+        starts[child, 4], stops[child, 4] = end[cut], offsets[mothers[child] + 1]

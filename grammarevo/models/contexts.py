@@ -6,10 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numba import njit
 
+from grammarevo.errors import InputError
 from grammarevo.models.constants import fit_normals
-from grammarevo.programs.arrays import Floats, Integers, offsets_of, ranges
+from grammarevo.programs.arrays import Flags, Floats, Integers, offsets_of, ranges
+from grammarevo.programs.layout import Layout
 from grammarevo.programs.model import Bounds, Model, States
 from grammarevo.programs.population import Population
+
+MOST_RULES = 20_000_000
 
 ChildContext = Callable[[Integers, Integers], Integers]
 """From parents' contexts and the slots that their children fill, to the children's contexts."""
@@ -31,14 +35,22 @@ class Contexts:
         _, _, first_child, children = self.prior.states
         return _trace(shift, first_child, children, population.productions)
 
+    def count(self, rules: Integers) -> Integers:
+        """How often each refined rule is among these."""
+        return np.bincount(rules, minlength=len(self.state))
+
+    def totals(self, counts: Integers) -> Integers:
+        """Counts of rules, added up by state."""
+        return np.add.reduceat(counts, self.prior.states.first[:-1])
+
     def estimate(self, population: Population) -> tuple[Model, Integers]:
         """Rule frequencies in each state (Kim's eq. 1), and how often each state was used.
 
         A state that no program uses keeps the grammar's own probabilities.
         """
         rules = self.rules_used(population)
-        counts = np.bincount(rules, minlength=len(self.state))
-        uses = np.add.reduceat(counts, self.prior.states.first[:-1])
+        counts = self.count(rules)
+        uses = self.totals(counts)
         totals = uses[self.state]
         frequency = np.where(totals, counts / np.maximum(totals, 1), self.prior.probability)
         return self.with_probabilities(frequency, population, rules), uses
@@ -54,15 +66,29 @@ class Contexts:
         return replace(self.prior, probability=probability, mean=mean, sd=sd)
 
 
-def split(base: Model, child_context: ChildContext, label: Callable[[int], str]) -> Contexts:
+class TooManyRulesError(InputError):
+    """A kind of context would give this grammar more refined rules than were allowed."""
+
+
+def split(
+    base: Model,
+    child_context: ChildContext,
+    label: Callable[[int], str],
+    most_rules: int = MOST_RULES,
+) -> Contexts:
     """Split the grammar's symbols into every context that can be reached. `label` names one."""
     layout, width = base.layout, len(base.layout.choices)
     numbers = {0: 0}  # from context * width + symbol, to state
-    productions, children = [], []
+    productions, children, total = [], [], 0
     frontier = np.zeros(1, np.int64)
     while len(frontier):
         done = len(numbers)
         contexts, symbols = np.divmod(frontier, width)
+        if (total := total + layout.choices[symbols].sum()) > most_rules:
+            raise TooManyRulesError(
+                f"With these contexts the model would have more than {most_rules:,} "
+                "probabilities. Use auto or umbge on this grammar."
+            )
         rules = ranges(layout.first[symbols], layout.choices[symbols])
         arity = layout.arity[rules]
         slots = ranges(layout.first_slot[rules], arity)
@@ -100,21 +126,27 @@ def no_context(base: Model) -> Contexts:
     return split(base, lambda contexts, _: contexts, lambda _: "")
 
 
-def parent_rules(base: Model, through_units: bool) -> Contexts:
+def unit_slots(layout: Layout) -> Flags:
+    """Which slots are all that their production has: it neither writes text nor branches."""
+    alone = np.array([len(production.symbols) == 1 for production in layout.alternatives])
+    return alone[layout.slot_production]
+
+
+def parent_rules(base: Model, through_units: bool, most_rules: int = MOST_RULES) -> Contexts:
     """One state per symbol and parent rule: cdPMBGE's conditional dependency tree.
 
     A unit rule such as `<tree> ::= <intnode>` says nothing about its child, so `through_units`
     hands the child the unit rule's own context.
     """
     layout = base.layout
-    alone = np.array([len(production.symbols) == 1 for production in layout.alternatives])
-    passes = (alone & through_units)[layout.slot_production]
+    passes = unit_slots(layout) & through_units
     return split(
         base,
         lambda contexts, slots: np.where(
             passes[slots], contexts, layout.slot_production[slots] + 1
         ),
         lambda context: f"in {layout.text_of(context - 1)}" if context else "at the root",
+        most_rules,
     )
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 
 from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.limits import ENDLESS
 from grammarevo.programs.population import Population
 
 MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -15,6 +16,11 @@ def of_programs(population: Population, by_tree: bool) -> Integers:
         return _fingerprint(population.rendered.data, population.rendered.offsets)
     words = population.values.view(np.uint64) * MULTIPLIER + population.productions.view(np.uint32)
     return _fingerprint(words, population.offsets)
+
+
+def of_forms(population: Population) -> Integers:
+    """A fingerprint of each derivation, whatever its constants."""
+    return _fingerprint(population.productions.astype(np.uint64), population.offsets)
 
 
 def of_rows(rows: Floats) -> Integers:
@@ -53,27 +59,32 @@ class Register:
         """The fingerprints entered so far, in order."""
         return self._keys[: self.count]
 
-    def enter(self, keys: Integers) -> tuple[Integers, Integers]:
-        """Each key's number, and the indices of the keys that are here for the first time."""
+    def enter(self, keys: Integers, most: int = ENDLESS) -> tuple[Integers, Integers]:
+        """Each key's number, and the indices of the keys that are here for the first time.
+
+        It stops once `most` new ones are in.
+        """
         if self.count + len(keys) >= len(self._keys):
             known, capacity = self.keys, 1 << max(12, (self.count + len(keys)).bit_length())
             self._keys, self._table = (
                 np.empty(capacity, np.uint64),
                 np.zeros(2 * capacity, np.int32),
             )
-            _enter(self._table, self._keys, 0, known)
-        numbers, new = _enter(self._table, self._keys, self.count, keys)
+            _enter(self._table, self._keys, 0, known, ENDLESS)
+        numbers, new = _enter(self._table, self._keys, self.count, keys, most)
         self.count += len(new)
         return numbers, new
 
 
 @njit(cache=True)
 def _enter(
-    table: Integers, known: Integers, count: int, keys: Integers
+    table: Integers, known: Integers, count: int, keys: Integers, most: int
 ) -> tuple[Integers, Integers]:
     numbers, new = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64)
     mask, before = len(table) - 1, count
     for index in range(len(keys)):
+        if count - before == most:
+            return numbers[:index], new[:most]
         place = np.int64((keys[index] * MULTIPLIER) >> np.uint64(33)) & mask
         while table[place] and known[table[place] - 1] != keys[index]:
             place = (place + 1) & mask

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-from grammarevo.programs.arrays import Flags, Integers
-
 DEFAULT_MAX_SIZE = 1_000
 LARGEST_MAX_SIZE = 10_000_000
 ENDLESS = 1 << 30
@@ -15,7 +13,3 @@ class Limits(NamedTuple):
 
     max_size: int
     max_depth: int = ENDLESS
-
-    def admit(self, sizes: Integers, depths: Integers) -> Flags:
-        """Which programs of these sizes and depths are within the limits."""
-        return (sizes <= self.max_size) & (depths <= self.max_depth)

@@ -154,10 +154,10 @@ def _map(
                     else:
                         rule += gene % count
                 draws[np.uint64(at + size)] = codon
-            need = _least(first_child, children, smallest, rule, depth)
+            need = least_size(first_child, children, smallest, rule, depth)
             if masked and count > 1 and (need > room or aiming):
                 rule = _by_mask(table, np.int64(state), depth, room, aim if aiming else -1, rng)
-                need = _least(first_child, children, smallest, rule, depth)
+                need = least_size(first_child, children, smallest, rule, depth)
             spare = room - need
             if spare < 0:
                 break
@@ -176,7 +176,7 @@ def _map(
     return job
 
 
-@njit(cache=True, forceinline=True)
+@njit(cache=True, forceinline=True, _nrt=False)
 def _by_probability(cumulative: Floats, first: int, count: int, codon: float) -> int:
     """The first rule whose cumulative probability exceeds the codon."""
     if count > 8:
@@ -191,8 +191,8 @@ def _by_probability(cumulative: Floats, first: int, count: int, codon: float) ->
     return first
 
 
-@njit(cache=True, forceinline=True)
-def _least(
+@njit(cache=True, forceinline=True, _nrt=False)
+def least_size(
     first_child: Integers, children: Integers, smallest: Integers, rule: int, depth: int
 ) -> int:
     """The fewest nodes in which a rule can finish, with this much depth left."""
@@ -202,7 +202,7 @@ def _least(
     return size
 
 
-@njit(cache=True)
+@njit(cache=True, _nrt=False)
 def _without_branching(first_child: Integers, first: int, count: int, gene: int) -> int:
     """Choose by modulo among the rules that add no open symbol, or else add the fewest."""
     fewest, allowed = ENDLESS, 0
@@ -218,7 +218,7 @@ def _without_branching(first_child: Integers, first: int, count: int, gene: int)
     return rule
 
 
-@njit(cache=True)
+@njit(cache=True, _nrt=False)
 def _by_mask(
     table: _Table, state: int, depth: int, room: int, aim: int, rng: np.random.Generator
 ) -> int:
@@ -234,7 +234,7 @@ def _by_mask(
         rule = start + step
         if step < 0:
             rule = _by_probability(table.cumulative, start, count, rng.random())
-        need = _least(first_child, children, smallest, rule, depth)
+        need = least_size(first_child, children, smallest, rule, depth)
         if need > room:
             continue
         weight, miss = table.probability[rule], 0
@@ -257,7 +257,7 @@ def _by_mask(
     return chosen
 
 
-@njit(cache=True)
+@njit(cache=True, _nrt=False)
 def _share(
     stack: Integers,
     bottom: int,

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from grammarevo.programs.arrays import Floats, Integers, offsets_of
+from grammarevo.programs.arrays import Flags, Floats, Integers, offsets_of
 from grammarevo.programs.layout import Layout
+from grammarevo.programs.limits import Limits
 from grammarevo.programs.rendering import Rendered, render
 
 
@@ -78,6 +79,13 @@ class Population:
     def constant_nodes(self) -> Integers:
         """The nodes that are numeric constants."""
         return np.flatnonzero(self.productions >= self.layout.first_constant)
+
+    def within(self, limits: Limits) -> Flags:
+        """Which programs keep to the limits. All must be valid."""
+        fits = self.sizes <= limits.max_size
+        if limits.max_depth < limits.max_size:
+            fits &= self.shape.height[self.offsets[:-1]] <= limits.max_depth
+        return fits
 
     def take(self, programs: Integers) -> "Population":
         """The programs at these indices."""

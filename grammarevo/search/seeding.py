@@ -25,7 +25,7 @@ def initial_programs(base: Model, programs: Sequence[str | Tree]) -> Population:
         ready |= zip(others, parse_programs(grammar, [str(programs[n]) for n in others]))
     seeds = Population.join([none, *(tree.population() for _, tree in sorted(ready.items()))])  # type: ignore[union-attr]
     depths = seeds.shape.height[seeds.offsets[:-1]]
-    for index in np.flatnonzero(~base.limits.admit(seeds.sizes, depths)):
+    for index in np.flatnonzero(~seeds.within(base.limits)):
         limit = "max_size" if seeds.sizes[index] > base.limits.max_size else "max_depth"
         raise InputError(
             f"Initial program {index + 1} has {seeds.sizes[index]:,} nodes and depth "
