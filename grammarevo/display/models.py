@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from rich import box
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
-from rich.table import Table
 from rich.text import Text
 
 from grammarevo.display.programs import Listing
-from grammarevo.display.text import counted, one_line, plain
+from grammarevo.display.text import Columns, counted, one_line, plain
 from grammarevo.display.trees import Branch, Outline
 from grammarevo.grammar import Grammar
 from grammarevo.models.learned import ProbabilityTable
@@ -120,16 +118,16 @@ class _ByDepth(_View):
         if len(depths) < len(table.columns):
             yield _more(len(table.columns) - len(depths), "depth")
 
-    def _part(self, rows: list[int], labels: list[Text], depths: range) -> Table:
-        part = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        part.add_column(self._heading() + Text(" at depth"), overflow="fold")
+    def _part(self, rows: list[int], labels: list[Text], depths: range) -> Columns:
+        part = Columns()
+        part.table.add_column(self._heading() + Text(" at depth"), overflow="fold")
         for depth in depths:
-            part.add_column(
+            part.table.add_column(
                 Text(one_line(self.table.columns[depth])), justify="right", no_wrap=True
             )
         for row, label in zip(rows, labels):
             shares = (self.table.probabilities[row][depth] for depth in depths)
-            part.add_row(label, *map(_cell, shares))
+            part.table.add_row(label, *map(_cell, shares))
         return part
 
 

@@ -89,7 +89,8 @@ class Progress:
         self.console.print(plain(message, style), soft_wrap=True)
 
     def _begin(self, search: "Search") -> None:
-        self._best, self._next_look, self._next_line = (math.nan, None), 0.0, FIRST_LINE
+        self._best, self._next_look = (math.nan, None), 0.0
+        self._next_line = search.seconds + FIRST_LINE
         self._readings = deque([(search.seconds, search.evaluations)], maxlen=RATE_TICKS)
         self._search, settings = search, search.settings
         limits = [counted(settings.evaluations, "evaluation")] if settings.evaluations else []
@@ -153,7 +154,8 @@ class Progress:
         top = Table.grid(padding=(0, 1))
         top.add_row(ProgressBar(1.0, _share(search), width), Text(clock))
         leader = self._leader()
-        leader.truncate(self.console.width, overflow="ellipsis")
+        # The terminal's echo of ^C must fit on this line, or a stale line is left behind.
+        leader.truncate(max(self.console.width - 3, 1), overflow="ellipsis")
         return Group(top, Text(", ".join(self._counts(search))), leader)
 
 

@@ -3,14 +3,12 @@
 import sys
 from collections.abc import Iterator, Sequence
 
-from rich import box
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
-from rich.table import Table
 from rich.text import Text
 
 from grammarevo.display.models import grammar_view, model_view
 from grammarevo.display.programs import Listing, highlighted
-from grammarevo.display.text import console_on, counted, duration, number, one_line, plain
+from grammarevo.display.text import Columns, console_on, counted, duration, number, one_line, plain
 from grammarevo.display.trees import tree_view
 from grammarevo.errors import InputError
 from grammarevo.programs.tree import Tree
@@ -124,11 +122,11 @@ def facts(result: Result) -> dict[str, str]:
 
 def _summary(result: Result) -> Iterator[RenderableType]:
     yield Text(outcome(result) + ".", "bold green" if result.solved else "bold")
-    grid = Table.grid(padding=(0, 2))
-    grid.add_column(style="dim", no_wrap=True)
-    grid.add_column(overflow="fold")
+    grid = Columns(heading=False)
+    grid.table.add_column(style="dim", no_wrap=True)
+    grid.table.add_column(overflow="fold")
     for label, fact in facts(result).items():
-        grid.add_row(Text(label), Text(fact))
+        grid.table.add_row(Text(label), Text(fact))
     yield grid
 
 
@@ -173,16 +171,15 @@ class FrontView:
             [each.size, *(each.objectives.values() or [each.fitness]), *[each.test] * tested]
             for each in shown
         ]
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        room = options.max_width
+        view, room = Columns(), options.max_width
         for name, column in zip(names, zip(*rows)):
-            table.add_column(Text(one_line(name, 20)), justify="right", overflow="fold")
+            view.table.add_column(Text(one_line(name, 20)), justify="right", overflow="fold")
             room -= 2 + max(len(one_line(name, 20)), *(len(number(value)) for value in column))
-        table.add_column("program", overflow="fold")
+        view.table.add_column("program", overflow="fold")
         for each, row in zip(shown, rows):
             text = each.program if self.full else one_line(each.program, max(room, 12))
-            table.add_row(*map(number, row), highlighted(text, result.language))
-        yield table
+            view.table.add_row(*map(number, row), highlighted(text, result.language))
+        yield view
         if len(shown) < len(result.front):
             yield Text(f"... {len(result.front) - len(shown):,} more in between", "dim")
 

@@ -5,7 +5,10 @@ import math
 import re
 from typing import TextIO
 
-from rich.console import Console
+from rich import box
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.segment import Segment
+from rich.table import Table
 from rich.text import Text
 
 # What would steer a terminal, or reorder or break a line. Tabs and line feeds are left.
@@ -17,6 +20,27 @@ def console_on(stream: TextIO) -> Console:
     if isinstance(stream, io.TextIOWrapper) and stream.errors == "strict":
         stream.reconfigure(errors="backslashreplace")
     return Console(file=stream, markup=False, emoji=False, highlight=False, force_jupyter=False)
+
+
+class Columns:
+    """A plain table. Its lines are not padded at the right, so they copy and compare cleanly."""
+
+    def __init__(self, heading: bool = True) -> None:
+        self.table = Table(
+            box=box.SIMPLE_HEAD,
+            show_header=heading,
+            show_edge=False,
+            pad_edge=False,
+            collapse_padding=True,
+        )
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        for line in console.render_lines(self.table, options, pad=False):
+            while line and not line[-1].text.strip():
+                line.pop()
+            yield from line[:-1]
+            yield from (Segment(last.text.rstrip(), last.style) for last in line[-1:])
+            yield Segment.line()
 
 
 def escaped(text: str) -> str:

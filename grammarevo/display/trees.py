@@ -55,7 +55,8 @@ class TreeView:
         self.tree, self.full = tree, full
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        deepest = min(max((options.max_width - LABEL_ROOM) // 3, 3), DEEPEST)
+        indent = max(options.max_width - LABEL_ROOM, options.max_width // 2)
+        deepest = min(max(indent // 3, 1), DEEPEST)
         yield Outline(
             _Opener(self.full, "->" if options.ascii_only else "→").open(self.tree, deepest)
         )

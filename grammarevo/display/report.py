@@ -1,0 +1,96 @@
+"""A run as one HTML page, with no script and nothing to fetch."""
+
+import io
+from collections.abc import Callable, Mapping
+from html import escape
+from importlib import resources
+from pathlib import Path
+from string import Template
+from typing import TYPE_CHECKING
+
+from rich.console import RenderableType
+
+from grammarevo.display import plots
+from grammarevo.display.models import grammar_view, model_view
+from grammarevo.display.notebook import folded, html_of
+from grammarevo.display.results import FrontView, facts, failures_view, outcome, program_view
+from grammarevo.display.text import escaped
+from grammarevo.display.trees import tree_view
+from grammarevo.errors import InputError
+from grammarevo.search.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def report_page(result: Result) -> str:
+    """The page for a run."""
+    figures = "".join(
+        f"<dt>{escape(label)}</dt><dd>{escape(fact)}</dd>" for label, fact in facts(result).items()
+    )
+    notes = "".join(map(_note, result.notes))
+    failures = html_of(failures_view(result, full=True, wrap=False))
+    sections = {
+        "Best program": html_of(program_view(result.program, result.language, wrap=False)),
+        "Convergence": _chart(plots.convergence_figure, result),
+        "Program size": _chart(plots.size_figure, result),
+        "Trade-off front": _chart(plots.front_figure, result)
+        + _grid(FrontView(result))
+        + folded("Every program, in full", _grid(FrontView(result, full=True))),
+        "Derivation tree": _shortened(lambda full: tree_view(result.tree, full)),
+        "Learned probabilities": _shortened(lambda full: model_view(result.tables, full)),
+        "Learned grammar": _shortened(lambda full: grammar_view(result.grammar, full, wrap=False)),
+        "Failures": failures if result.failures else "<p>No fitness call failed.</p>",
+    }
+    lead = f"<p>{escape(outcome(result))}.</p><dl>{figures}</dl>{notes}"
+    return page(f"{result.problem}: a grammarevo run", lead, sections)
+
+
+def page(title: str, lead: str, sections: Mapping[str, str]) -> str:
+    """A whole page. The title and the sections' headings are text; the rest is HTML."""
+    body = "".join(
+        f"\n<section><h2>{escape(heading)}</h2>\n{html}</section>"
+        for heading, html in sections.items()
+    )
+    frame = resources.files("grammarevo.display").joinpath("report.html").read_text("utf-8")
+    return Template(frame).substitute(title=escape(escaped(title)), body=lead + body)
+
+
+def write_page(html: str, path: Path) -> None:
+    """Write a page, or say why that can't be done."""
+    try:
+        path.write_text(html, "utf-8")
+    except OSError as error:
+        raise InputError(f"Can't write {path}: {error.strerror}.") from None
+
+
+def svg_of(figure: "Figure") -> str:
+    """A matplotlib figure as HTML. Its labels stay text, which can be searched and read aloud."""
+    from matplotlib import rc_context
+
+    image = io.StringIO()
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "grammarevo"}):
+        metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        figure.savefig(image, format="svg", metadata=metadata)
+    return f"<figure><svg{image.getvalue().partition('<svg')[2]}</figure>"
+
+
+def _chart(draw: Callable[[Result], "Figure"], result: Result) -> str:
+    try:
+        return svg_of(draw(result))
+    except InputError as error:  # without matplotlib, the rest of the page is still worth having
+        return _note(f"There is no chart. {error}")
+
+
+def _note(text: str) -> str:
+    return f'<p class="note">{escape(escaped(text))}</p>'
+
+
+def _grid(view: RenderableType) -> str:
+    """A view whose columns line up, so a narrow window scrolls it and does not wrap it."""
+    return f'<div class="grid">{html_of(view)}</div>'
+
+
+def _shortened(view: Callable[[bool], RenderableType]) -> str:
+    short, full = _grid(view(False)), _grid(view(True))
+    return short if short == full else short + folded("In full", full)

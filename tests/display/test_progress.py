@@ -1,0 +1,83 @@
+import re
+import time
+
+import numba
+import pytest
+
+from grammarevo import Grammar, Search, solve
+from grammarevo.display import progress as module
+from grammarevo.display.progress import COMPILING, Progress
+
+GRAMMAR = Grammar.from_text("<s> ::= x[bold]<s> | :smile:<s> | .")
+
+
+@pytest.fixture(autouse=True)
+def _quick_ticks(monkeypatch):
+    monkeypatch.setattr(module, "TICK", 0.01)
+    monkeypatch.setattr(module, "FIRST_LINE", 0.01)
+
+
+def watch(capsys, pattern):
+    """Standard error, from a run that sits in one call until the pattern has shown three times."""
+    seen, calls = [], []
+
+    def fitness(program):
+        calls.append(program)
+        deadline = time.monotonic() + 20
+        while len(calls) == 30 and len(re.findall(pattern, "".join(seen))) < 3:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+            seen.append(capsys.readouterr().err)
+        time.sleep(0.01 * (len(calls) < 30))
+        return 1 + ("x[bold]" not in program)
+
+    with Progress() as progress:
+        result = solve(GRAMMAR, fitness, algorithm="gp", seed=3, evaluations=900, progress=progress)
+    assert not result.failures
+    return "".join(seen) + capsys.readouterr().err
+
+
+def test_plain_lines_keep_coming_during_a_slow_call(capsys):
+    text = watch(capsys, r"\d+% in .* left; [\d,]+ evaluations, [\d,.]+/s.*; best 1: .*x\[bold\]")
+    assert "Solving problem with gp, seed 3, for up to 900 evaluations.\n" in text
+    assert "\x1b" not in text
+
+
+def test_a_terminal_gets_a_display_that_redraws_itself(capsys, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    text = watch(capsys, r"left\n.*evaluations, [\d,.]+/s.*\nbest .*x\[bold\]")
+    assert "\x1b[2K" in text
+    assert text.rindex("\x1b[?25h") > text.rindex("\x1b[?25l")  # the cursor is given back
+
+
+def test_frequent_calls_seldom_look_for_the_best(monkeypatch):
+    monkeypatch.setattr(module, "TICK", 60)
+    search = Search(GRAMMAR, seed=1)
+    search.tell([len(program) for program in search.ask()])
+    looks, winner = [], search.winner
+    search.winner = lambda: looks.append(1) or winner()
+    progress = Progress()
+    for _ in range(10_000):
+        progress(search)
+    assert len(looks) <= 2
+
+
+def test_quiet_prints_nothing(capsys):
+    with Progress(quiet=True) as progress:
+        solve(GRAMMAR, len, evaluations=500, progress=progress)
+    assert capsys.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(("home", "times"), [("grammarevo.kernels", 1), ("users_problem", 0)])
+def test_compiling_is_announced_once_and_only_for_our_kernels(capsys, home, times):
+    def kernel(value):
+        return value
+
+    kernel.__module__ = home
+    compiled = numba.njit(kernel)
+    with Progress():
+        compiled(1), compiled(1.0)
+    with Progress():
+        compiled(2)
+    assert capsys.readouterr().err.count(COMPILING) == times
