@@ -113,6 +113,8 @@ class _ByDepth(_View):
         step = max((room - 2) // (max(5, *map(len, table.columns)) + 2), 1)
         for first in depths[::step]:
             yield self._part(rows, labels, depths[first : first + step])
+        if any(">†" in label.plain for label in labels):
+            yield Text("† Not the alternatives that other rows spell out in this place.", "dim")
         if len(rows) < len(table.rows):
             yield _more(len(table.rows) - len(rows), "row", ", less likely")
         if len(depths) < len(table.columns):

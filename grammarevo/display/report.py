@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Mapping
+from functools import partial
 from html import escape
 from importlib import resources
 from pathlib import Path
@@ -22,6 +23,8 @@ from grammarevo.search.result import Result
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+MOST_IN_FULL = 3_000  # lines of a section, beyond which the page would be slow to make and open
+
 
 def report_page(result: Result) -> str:
     """The page for a run."""
@@ -30,16 +33,18 @@ def report_page(result: Result) -> str:
     )
     notes = "".join(map(_note, result.notes))
     failures = html_of(failures_view(result, full=True, wrap=False))
+    front, grammar = partial(FrontView, result), partial(grammar_view, result.grammar, wrap=False)
+    front_lines = sum(1 + len(each.program) // 50 for each in result.front)
+    cells = sum(len(table.rows) * len(table.columns) for table in result.tables)
+    alternatives = sum(len(rule.productions) for rule in result.grammar.rules)
     sections = {
         "Best program": html_of(program_view(result.program, result.language, wrap=False)),
         "Convergence": _chart(plots.convergence_figure, result),
         "Program size": _chart(plots.size_figure, result),
-        "Trade-off front": _chart(plots.front_figure, result)
-        + _grid(FrontView(result))
-        + folded("Every program, in full", _grid(FrontView(result, full=True))),
-        "Derivation tree": _shortened(lambda full: tree_view(result.tree, full)),
-        "Learned probabilities": _shortened(lambda full: model_view(result.tables, full)),
-        "Learned grammar": _shortened(lambda full: grammar_view(result.grammar, full, wrap=False)),
+        "Trade-off front": _chart(plots.front_figure, result) + _shortened(front, front_lines),
+        "Derivation tree": _shortened(partial(tree_view, result.tree), result.best.size),
+        "Learned probabilities": _shortened(partial(model_view, result.tables), cells),
+        "Learned grammar": _shortened(grammar, alternatives),
         "Failures": failures if result.failures else "<p>No fitness call failed.</p>",
     }
     lead = f"<p>{escape(outcome(result))}.</p><dl>{figures}</dl>{notes}"
@@ -91,6 +96,13 @@ def _grid(view: RenderableType) -> str:
     return f'<div class="grid">{html_of(view)}</div>'
 
 
-def _shortened(view: Callable[[bool], RenderableType]) -> str:
-    short, full = _grid(view(False)), _grid(view(True))
+def _shortened(view: Callable[[bool], RenderableType], lines: int) -> str:
+    """A view in short, and then in full. `lines` is roughly the length of that."""
+    short = _grid(view(False))
+    if lines > MOST_IN_FULL:
+        return (
+            short
+            + "<p>For all of it, run <code>grammarevo show</code> with <code>--full</code>.</p>"
+        )
+    full = _grid(view(True))
     return short if short == full else short + folded("In full", full)

@@ -16,7 +16,6 @@ MOST_BRANCHES = 30
 SHORTEST_RUN = 3  # of one recursive alternative, to be shown as a list
 LONGEST_CHAIN = 6  # of only children
 LABEL_ROOM = 36  # columns that indentation must leave
-DEEPEST = 200
 
 
 @dataclass
@@ -56,43 +55,50 @@ class TreeView:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         indent = max(options.max_width - LABEL_ROOM, options.max_width // 2)
-        deepest = min(max(indent // 3, 1), DEEPEST)
-        yield Outline(
-            _Opener(self.full, "->" if options.ascii_only else "→").open(self.tree, deepest)
-        )
+        opener = _Opener(self.full, max(indent // 3, 1), "->" if options.ascii_only else "→")
+        yield Outline(opener.open(self.tree))
+        for number, part in enumerate(opener.parts, 1):  # opening one may add more
+            yield Text(f"\nPart {number}", "bold")
+            yield Outline(opener.open(part))
 
 
 def tree_view(tree: Tree, full: bool = False) -> TreeView:
-    """The tree, for Rich to print. `full` lifts the bound on its lines."""
+    """The tree, for Rich to print. In `full`, what is too deep for the width follows in parts."""
     return TreeView(tree, full)
 
 
 class _Opener:
-    def __init__(self, full: bool, arrow: str) -> None:
-        self.full, self.arrow = full, (f" {arrow} ", "dim")
+    def __init__(self, full: bool, deepest: int, arrow: str) -> None:
+        self.full, self.deepest, self.arrow = full, deepest, (f" {arrow} ", "dim")
+        self.parts: list[Tree] = []
 
-    def open(self, tree: Tree, deepest: int) -> Branch:
+    def open(self, tree: Tree) -> Branch:
         """Open nodes level by level, so that what stays folded is the finest detail."""
         root, lines = Branch(Text()), 1
         queue = deque([(root, tree, 1, 0)])
         while queue:
             branch, node, times, depth = queue.popleft()
             label, children = self._step(node)
-            groups = [(child, len(list(same))) for child, same in groupby(children)]
-            hidden = groups[MOST_BRANCHES - 2 : -1] if len(groups) > MOST_BRANCHES else []
-            if hidden and not self.full:
-                del groups[MOST_BRANCHES - 2 : -1]
-            if groups and (depth >= deepest or not (self.full or lines + len(groups) < MOST_LINES)):
-                label, groups = self._folded(node), []
+            groups, hidden = self._groups(children)
+            crowded = not self.full and lines + len(groups) >= MOST_LINES
+            if groups and (crowded or depth >= self.deepest):
+                label, groups, hidden = self._folded(node), [], 0
             branch.label = Text.assemble((f"{times:,} x " * (times > 1), "bold yellow"), label)
             for child, count in groups:
                 branch.below.append(Branch(Text()))
                 queue.append((branch.below[-1], child, count, depth + 1))
-            if groups and hidden and not self.full:
-                more = sum(count for _, count in hidden)
-                branch.below.insert(-1, Branch(Text(f"... {more:,} more", "dim")))
+            if hidden:
+                branch.below.insert(-1, Branch(Text(f"... {hidden:,} more", "dim")))
             lines += len(branch.below)
         return root
+
+    def _groups(self, children: list[Tree]) -> tuple[list[tuple[Tree, int]], int]:
+        """Each run of equal children with its length, and how many are left out before the last."""
+        groups = [(child, len(list(same))) for child, same in groupby(children)]
+        if self.full or len(groups) <= MOST_BRANCHES:
+            return groups, 0
+        kept = groups[: MOST_BRANCHES - 2] + groups[-1:]
+        return kept, len(children) - sum(count for _, count in kept)
 
     def _step(self, node: Tree) -> tuple[Text, list[Tree]]:
         """The line for a node, and the nodes to list under it."""
@@ -101,7 +107,7 @@ class _Opener:
             node = parts[0]
             names.append(node.rule)
         steps = [(f"<{one_line(name)}>", "cyan") for name in names]
-        if len(steps) > LONGEST_CHAIN:
+        if len(steps) > LONGEST_CHAIN and not self.full:
             steps[2:-2] = [(f"({len(steps) - 4:,} more)", "dim")]
         label = Text.assemble(*(part for step in steps for part in (step, self.arrow)))
         label += _alternative(node)
@@ -112,8 +118,12 @@ class _Opener:
         return label, children
 
     def _folded(self, node: Tree) -> Text:
+        name = (f"<{one_line(node.rule)}>", "cyan")
+        if self.full:
+            self.parts.append(node)
+            return Text.assemble(name, (f"  (part {len(self.parts)})", "dim"))
         return Text.assemble(
-            (f"<{one_line(node.rule)}>", "cyan"),
+            name,
             (" = ", "dim"),
             (one_line(str(node), 40), "green"),
             (f"  ({counted(node.size, 'node')} folded)", "dim"),

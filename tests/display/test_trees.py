@@ -61,6 +61,14 @@ def test_a_wide_tree_folds_its_detail_unless_it_is_wanted_in_full(printed):
     assert len(full.splitlines()) == 511
 
 
+def test_in_full_a_tree_too_deep_for_the_width_follows_in_parts(printed):
+    tree = Tree.of(Grammar.from_text(DEEP["comb"][0]), [0] * 300 + [1] * 301, [0.0] * 601)
+    text = printed(tree_view(tree, full=True), 60)
+    assert text.count("<e>+<e>") == 300
+    assert text.count("(part ") == text.count("\nPart ") > 1
+    assert max(map(cell_len, text.splitlines())) <= 60
+
+
 def test_unseen_text_is_quoted(printed):
     tree = tree_of('<s> ::= <a><b><c>\n<a> ::= ""\n<b> ::= " "\n<c> ::= "\\n"', " \n")
     assert [line.split("→ ")[1] for line in printed(tree).splitlines()[1:]] == [
