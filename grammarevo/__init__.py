@@ -26,6 +26,7 @@ _HOMES = {
     "map_codons": "programs.sampling",
     "parse_program": "programs.parsing",
     "sample": "programs.sampling",
+    "show": "display.results",
     "solve": "search.solving",
     "FormulaFitness": "evaluation.expressions",
 }
