@@ -4,11 +4,13 @@ import csv
 import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Iterator, Sequence
+from itertools import chain, compress, islice
 from pathlib import Path
 from statistics import median_high
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from grammarevo.errors import InputError, require
 
@@ -30,25 +32,93 @@ class Row(NamedTuple):
         return sum(bool(cell.strip()) for cell in self.cells)
 
 
-class Sheet(NamedTuple):
-    """A file's rows that are not empty. A workbook has no separator."""
+class Block(NamedTuple):
+    """Some rows: the line of each, and their cells column by column."""
 
-    separator: str | None
-    rows: Iterator[Row]
+    lines: np.ndarray
+    columns: list[Any]
 
 
-def read_sheet(path: Path, notes: list[str]) -> Sheet:
+class Workbook:
+    """Hands out the rows of a workbook's first sheet."""
+
+    separator = None
+
+    def __init__(self, path: Path, notes: list[str]) -> None:
+        self._rows = iter(_workbook_rows(path, notes))
+
+    def rows(self, count: int) -> list[Row]:
+        """The next rows that are not empty."""
+        return list(islice(self._rows, count))
+
+    def regular_block(self, count: int, numeric: Sequence[bool]) -> None:
+        """A workbook is only read by rows."""
+
+
+class TextFile:
+    """Hands out the rows of a CSV or TSV file."""
+
+    def __init__(self, path: Path) -> None:
+        self._file, self._lines_read = _lines(path), 0
+        self._ahead = list(islice(self._file, HEAD_ROWS))
+        if any("\0" in line for line in self._ahead[:1]):
+            raise InputError("This is not UTF-8 text. Save it as CSV UTF-8 or as xlsx.")
+        self.separator = _separator(self._ahead)
+
+    def rows(self, count: int) -> list[Row]:
+        """The next rows that are not empty."""
+        lines: Iterator[str] = chain(self._ahead, self._file)
+        if self.separator == " ":
+            lines = map(str.strip, lines)
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
+        rows, line = list[Row](), self._lines_read + 1
+        try:
+            while len(rows) < count and (cells := next(reader, None)) is not None:
+                if _holds_something(cells):
+                    rows.append(Row(line, cells))
+                line = self._lines_read + reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(
+                f"Line {line} can't be split into cells ({error}). Check its quotation marks."
+            ) from None
+        self._advance(reader.line_num)
+        return rows
+
+    def regular_block(self, count: int, numeric: Sequence[bool]) -> Block | None:
+        """The next lines by NumPy's reader, which makes no Python object of a number.
+
+        Each line must be one whole row, with finite numbers in the `numeric` places. If not,
+        the lines are left for `rows`, which can say what is odd about them.
+        """
+        self._ahead += islice(self._file, max(count - len(self._ahead), 0))
+        text = "".join(self._ahead)
+        if not any(numeric) or not text.strip() or text.count('"') % 2 or ' "' in text:
+            return None
+        types = np.dtype([("", float if number else object) for number in numeric])
+        try:
+            block = np.loadtxt(
+                self._ahead, types, comments=None, delimiter=self.separator, quotechar='"', ndmin=1
+            )
+        except ValueError:
+            return None
+        columns = [block[field].copy() for field in types.names or ()]
+        finite = (np.isfinite(column).all() for column in compress(columns, numeric))
+        if len(block) != len(self._ahead) or not all(finite):
+            return None
+        lines = self._lines_read + 1 + np.arange(len(block))
+        self._advance(len(block))
+        return Block(lines, columns)
+
+    def _advance(self, lines: int) -> None:
+        del self._ahead[:lines]
+        self._lines_read += lines
+
+
+def read_sheet(path: Path, notes: list[str]) -> Workbook | TextFile:
     """Start to read a file."""
     if path.suffix.lower() in (".xls", ".ods", ".numbers", ".parquet"):
         raise InputError("This kind of file can't be read. Save it as CSV or xlsx.")
-    if path.suffix.lower() in _WORKBOOKS:
-        return Sheet(None, iter(_workbook_rows(path, notes)))
-    lines = _lines(path)
-    head = list(islice(lines, HEAD_ROWS))
-    if any("\0" in line for line in head[:1]):
-        raise InputError("This is not UTF-8 text. Save it as CSV UTF-8 or as xlsx.")
-    separator = _separator(head)
-    return Sheet(separator, _text_rows(chain(head, lines), separator))
+    return Workbook(path, notes) if path.suffix.lower() in _WORKBOOKS else TextFile(path)
 
 
 def header_position(head: Sequence[Row]) -> int:
@@ -96,22 +166,6 @@ def _separator(lines: Sequence[str]) -> str:
     return " " if regular_rows(" ") == sum(bool(line.strip()) for line in lines) else ","
 
 
-def _text_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
-    if separator == " ":
-        lines = map(str.strip, lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for cells in reader:
-            if any(map(str.strip, cells)):
-                yield Row(line, cells)
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"Line {line} can't be split into cells ({error}). Check its quotation marks."
-        ) from None
-
-
 def _workbook_rows(path: Path, notes: list[str]) -> list[Row]:
     pandas = require("pandas", "tabular")
     require("openpyxl", "tabular")
@@ -130,4 +184,9 @@ def _workbook_rows(path: Path, notes: list[str]) -> list[Row]:
         Row(line, ["" if pandas.isna(value) else str(value) for value in values])
         for line, values in enumerate(cells.itertuples(index=False, name=None), 1)
     )
-    return [row for row in rows if row.filled]
+    return [row for row in rows if _holds_something(row.cells)]
+
+
+def _holds_something(cells: Sequence[str]) -> bool:
+    """A row of dashes is a ruled line, and as good as empty."""
+    return bool("".join(cells).replace("-", "").strip())

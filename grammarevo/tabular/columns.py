@@ -12,7 +12,7 @@ from grammarevo.errors import InputError, require
 
 pd = require("pandas", "tabular")
 
-Kind = Literal["auto", "number", "date", "text", "skip"]
+Kind = Literal["auto", "number", "date", "text", "raw", "skip"]
 
 _MISSING = frozenset({"", "na", "n/a", "nan", "null", "?", "#n/a", "<na>"})
 # Among words, these could be categories.
@@ -27,7 +27,7 @@ _NUMBER = {
 _DRESSED_NUMBER = re.compile(r"[-+]?[$€£¥(<>~]? ?[-+]?\d[\d.,]*( ?[%€$£)-]| [^\W\d]\S*| ?°\w?)?")
 _ISO_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([T ]\d.*)?")
 _OTHER_DATE = re.compile(r"\d\d?([-/.])\d\d?\1\d{2,4}( \d.*)?|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}")
-_OTHERWISE = "name the column in --categories or --drop"
+_OTHERWISE = " Or name the column in --categories, to take its values as they are, or in --drop."
 
 
 def tidy(text: str) -> str:
@@ -38,6 +38,14 @@ def tidy(text: str) -> str:
 def loosely(text: str) -> str:
     """What is left of a name or a category when letter case and spacing are ignored."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
+
+
+def category_text(value: Any) -> str | None:
+    """The one spelling of a value that is used as a category; None if it means "missing"."""
+    text = tidy(str(value)).removesuffix(".0" if isinstance(value, float) else "")
+    if text.lower() in _MISSING:
+        return None
+    return text.lower() if text.lower() in ("true", "false") else text
 
 
 def is_number(text: str) -> bool:
@@ -67,16 +75,22 @@ def decimal_mark(cells: Iterable[tuple[int, str]], separator: str | None) -> str
 class Column:
     """Gathers one column, some rows at a time, so that its text is never all in memory."""
 
-    def __init__(self, name: str, kind: Kind, mark: str | None) -> None:
-        self.name, self.kind, self.mark = name, kind, mark
+    def __init__(self, name: str, kind: Kind, mark: str | None, unit: str = "Line") -> None:
+        self.name, self.kind, self.mark, self.unit = name, kind, mark, unit
+        self.regular = False  # whether the last cells were all numbers as Python writes them
         self._guessed = kind == "auto"
+        self._otherwise = _OTHERWISE if self._guessed else ""
         self._pieces: list[np.ndarray] = []
         self._categories: dict[str, int] = {}
         self._spellings: dict[str, str] = {}
 
-    def add(self, cells: Sequence[str], lines: np.ndarray) -> None:
-        """Take the next cells, and the line of each."""
+    def add(self, cells: Any, lines: np.ndarray) -> None:
+        """Take the next cells, and the line of each. If it is `regular`, they may be floats."""
+        if not isinstance(cells[0], str):
+            self._pieces.append(cells)
+            return
         values = self._plain_numbers(cells) if self.kind in ("auto", "number") else None
+        self.regular = values is not None and self.mark != "," and not np.isnan(values).any()
         if values is not None:
             self.kind = "number"
             self._pieces.append(values)
@@ -84,19 +98,19 @@ class Column:
         codes, distinct = pd.factorize(np.array(cells, dtype=object))
         texts = [tidy(text) for text in distinct]
         if self.kind == "auto":
-            self.kind = _kind_of(texts, np.bincount(codes))
+            self.kind = kind_of(texts, np.bincount(codes))
         first_lines = lines[np.unique(codes, return_index=True)[1]]
         if self.kind == "date":
             values = self._days(texts, first_lines)
         else:
-            read = self._category if self.kind == "text" else self._number
+            read = self._category if self.kind in ("text", "raw") else self._number
             values = np.array([read(*pair) for pair in zip(texts, first_lines)], dtype=float)
         self._pieces.append(values[codes])
 
     def finish(self) -> Any:
         """All the values: floats, times or a Categorical. The column is then empty."""
         values, self._pieces = np.concatenate(self._pieces), []
-        if self.kind == "text":
+        if self.kind in ("text", "raw"):
             codes = np.nan_to_num(values, nan=-1).astype(np.int32)
             return pd.Categorical.from_codes(codes, list(self._categories))
         if self.kind == "date":
@@ -133,12 +147,11 @@ class Column:
                 f"is not written with a decimal {mark_name}, as the "
                 "table's other numbers are. Use one decimal mark.",
             )
-        other = f", or {_OTHERWISE}" if self._guessed else ""
         raise self._refusal(
             line,
             text,
             "is not a plain, finite number, in a column of numbers. Correct or empty the cell, "
-            f"delete the line if it holds no data{other}.",
+            f"or delete the row if it holds no data.{self._otherwise}",
         )
 
     def _days(self, texts: Sequence[str], lines: np.ndarray) -> np.ndarray:
@@ -147,34 +160,32 @@ class Column:
         for text, line, missing in zip(texts, lines, times.isna()):
             if missing and text.lower() not in _NO_NUMBER:
                 raise self._refusal(
-                    line, text, f"is not a date like 2024-01-31. Write it so, or {_OTHERWISE}."
+                    line, text, f"is not a date like 2024-01-31. Write it so.{self._otherwise}"
                 )
         return ((times - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(float)
 
-    def _category(self, text: str, line: int) -> float:
-        if text.lower() in _MISSING:
+    def _category(self, cell: str, line: int) -> float:
+        if (text := cell if self.kind == "raw" else category_text(cell)) is None:
             return np.nan
-        if text.lower() in ("true", "false"):
-            text = text.lower()
         if self._guessed and (first := self._spellings.setdefault(loosely(text), text)) != text:
             raise self._refusal(
                 line,
                 text,
-                f"is nearly the same as {first!r}. Spell them alike if they are one category; "
-                f"if not, {_OTHERWISE}.",
+                f"is nearly the same as {first!r}. Spell them alike if they are one category."
+                f"{self._otherwise}",
             )
         return self._categories.setdefault(text, len(self._categories))
 
     def _refusal(self, line: int, text: str, reason: str) -> InputError:
         shown = text if len(text) <= 60 else text[:60] + "..."
-        return InputError(f"Line {line}, column {self.name!r}: {shown!r} {reason}")
+        return InputError(f"{self.unit} {line}, column {self.name!r}: {shown!r} {reason}")
 
 
 def _plain(text: str) -> str:
     return unicodedata.normalize("NFKC", text).strip().replace("−", "-")
 
 
-def _kind_of(texts: Sequence[str], counts: np.ndarray) -> Kind:
+def kind_of(texts: Sequence[str], counts: np.ndarray) -> Kind:
     """The kind of half of the cells, or of half of the distinct values. Strays are then refused."""
     present = np.array([text.lower() not in _NO_NUMBER for text in texts])
     if not present.any():

@@ -1,8 +1,8 @@
 """A table file as a data frame."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, islice
+from collections.abc import Mapping, Sequence
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,15 @@ from typing import Any
 import numpy as np
 
 from grammarevo.errors import InputError, one_of, require, suggest
-from grammarevo.tabular.cells import HEAD_ROWS, Row, header_position, read_sheet
+from grammarevo.tabular.cells import (
+    HEAD_ROWS,
+    Block,
+    Row,
+    TextFile,
+    Workbook,
+    header_position,
+    read_sheet,
+)
 from grammarevo.tabular.columns import Column, Kind, decimal_mark, is_number, loosely, tidy
 
 pd = require("pandas", "tabular")
@@ -59,24 +67,27 @@ def find_column(name: str, headers: Sequence[str]) -> str:
 
 def _read(path: Path, kinds: Mapping[str, Kind], others: Kind, mark: str | None) -> Any:
     notes: list[str] = []
-    separator, rows = read_sheet(path, notes)
-    header, head = _split_head(list(islice(rows, HEAD_ROWS)), notes)
+    sheet = read_sheet(path, notes)
+    header, head = _split_head(sheet.rows(HEAD_ROWS), notes)
     names = _names(header, head, notes)
     chosen = {find_column(name, list(names.values())): kind for name, kind in kinds.items()}
     wanted = {place: name for place, name in names.items() if chosen.get(name, others) != "skip"}
-    if mark is None and separator is not None:
-        places = [place for place in wanted if chosen.get(wanted[place], others) != "text"]
+    if mark is None and sheet.separator is not None:
+        places = [
+            place for place in wanted if chosen.get(wanted[place], others) not in ("text", "raw")
+        ]
         cells = (
             (line, cells[place])
             for line, cells in head
             for place in places
             if place < len(cells) and ("." in cells[place] or "," in cells[place])
         )
-        mark = decimal_mark(islice(cells, _CELLS_FOR_THE_MARK), separator)
+        mark = decimal_mark(islice(cells, _CELLS_FOR_THE_MARK), sheet.separator)
     columns = {
         place: Column(name, chosen.get(name, others), mark) for place, name in wanted.items()
     }
-    lines = _fill(columns, chain(head, rows), max(names) + 1, len(header.cells))
+    shape = max(names) + 1, len(header.cells)
+    lines = _fill(columns, _block(head, *shape), sheet, *shape)
     values = {column.name: column.finish() for column in columns.values()}
     table = pd.DataFrame(values, index=pd.Index(lines, name="line"), copy=False)
     _refuse_totals(table)
@@ -115,23 +126,29 @@ def _names(header: Row, head: Sequence[Row], notes: list[str]) -> dict[int, str]
     return names
 
 
-def _fill(columns: Mapping[int, Column], rows: Iterator[Row], named: int, width: int) -> np.ndarray:
-    """Hand the rows to the columns, and return their lines."""
-    all_lines = []
-    while chunk := list(islice(rows, max(HEAD_ROWS, _CELLS_AT_ONCE // width))):
-        for line, cells in chunk:
-            if len(cells) != width and (len(cells) < named or "".join(cells[width:]).strip()):
-                raise InputError(
-                    f"Line {line}, which starts {cells[0][:40]!r}, has {len(cells)} cell(s), but "
-                    f"there are {named} columns. Delete it if it holds no data. Otherwise give "
-                    "it one cell a column, with quotes around any that contains the separator."
-                )
-        lines = np.array([row.line for row in chunk])
-        by_column = list(zip(*(row.cells for row in chunk)))
+def _fill(
+    columns: Mapping[int, Column], head: Block, sheet: Workbook | TextFile, named: int, width: int
+) -> np.ndarray:
+    """Hand all the rows to the columns, and return their lines."""
+    all_lines, block, count = [], head, max(HEAD_ROWS, _CELLS_AT_ONCE // width)
+    while len(block.lines):
         for place, column in columns.items():
-            column.add(by_column[place], lines)
-        all_lines.append(lines)
+            column.add(block.columns[place], block.lines)
+        all_lines.append(block.lines)
+        numeric = [place in columns and columns[place].regular for place in range(width)]
+        block = sheet.regular_block(count, numeric) or _block(sheet.rows(count), named, width)
     return np.concatenate(all_lines)
+
+
+def _block(rows: Sequence[Row], named: int, width: int) -> Block:
+    for line, cells in rows:
+        if len(cells) != width and (len(cells) < named or "".join(cells[width:]).strip()):
+            raise InputError(
+                f"Line {line}, which starts {cells[0][:40]!r}, has {len(cells)} cell(s), but "
+                f"there are {named} columns. Delete it if it holds no data. Otherwise give "
+                "it one cell a column, with quotes around any that contains the separator."
+            )
+    return Block(np.array([row.line for row in rows]), list(zip(*(row.cells for row in rows))))
 
 
 def _refuse_totals(table: Any) -> None:

@@ -1,0 +1,149 @@
+"""A model as the source of a Python module that needs only NumPy."""
+
+import inspect
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from grammarevo.errors import InputError
+from grammarevo.evaluation.expressions import OPERATIONS, Node
+from grammarevo.evaluation.expressions.operations import COMPARISON
+from grammarevo.tabular.columns import is_number
+from grammarevo.tabular.encoding import FIRST_DAY, Input
+
+if TYPE_CHECKING:
+    from grammarevo.tabular.model import Model
+
+_SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(5)
+_INFIX = {
+    "add": (" + ", _SUM),
+    "subtract": (" - ", _SUM),
+    "multiply": ("*", _PRODUCT),
+    "divide": ("/", _PRODUCT),
+    "power": ("**", _POWER),
+}
+_READERS = {
+    "number": """def _number(cells, fill):
+    values = np.asarray(cells, dtype=float)
+    return np.where(np.isnan(values), fill, values)
+""",
+    "date": f"""def _date(cells, fill):
+    times = np.array([str(cell) if cell and cell == cell else "NaT" for cell in cells], "M8[ms]")
+    days = (times - np.datetime64("{FIRST_DAY}")) / np.timedelta64(1, "D")
+    return np.where(np.isnan(days), fill, days)
+""",
+    "text": """def _text(cells, spellings):
+    return np.array([str(cell).strip() in spellings for cell in cells], dtype=float)
+""",
+}
+
+
+def as_module(model: "Model", by_name: bool) -> str:
+    """`formula` takes the inputs that it uses; `predict` takes named columns, or an array."""
+    encoding, all_nodes = model.encoding, [fold_numbers(nodes) for nodes in model.nodes()]
+    # A formula of no input still needs one, for the number of rows.
+    used = {place: encoding.inputs[place] for place in model.used_inputs() or [0]}
+    for node in (node for nodes in all_nodes for node in nodes):
+        if node.kind == "call" and node.value in model.functions:
+            raise InputError(f"The formula calls your {node.value}, so it can't stand alone.")
+    operations = {node.value for nodes in all_nodes for node in nodes if node.kind == "operation"}
+    own = [OPERATIONS[name].function for name in sorted(operations) if not _in_numpy(name)]
+    first = next(iter(used.values())).name
+    texts = [
+        _text(nodes, encoding.names) if nodes[-1].kind != "number"
+        else f"np.full(np.shape({first}), {_number(nodes[-1].value)})"
+        for nodes in all_nodes
+    ]  # fmt: skip
+    value = texts[0]
+    if len(texts) > 1:
+        value = "np.column_stack([\n" + "".join(f"        {text},\n" for text in texts) + "    ])"
+    arguments = "".join(
+        f"        {_argument(each, repr(each.column) if by_name else f':, {place}')},\n"
+        for place, each in used.items()
+    )
+    parts = [
+        '"""A formula found by grammarevo."""\n\n'
+        + "from typing import Any\n\n" * bool(own)
+        + "import numpy as np\n",
+        f"def formula({', '.join(each.name for each in used.values())}):\n    return {value}\n",
+        '@np.errstate(all="ignore")\ndef predict(table):\n'
+        + "    table = np.asarray(table)\n" * (not by_name)
+        + f"    values = formula(\n{arguments}    )\n    return {_decision(model)}\n",
+        *(_READERS[kind] for kind in sorted({each.kind for each in used.values()})),
+        *map(inspect.getsource, own),
+    ]
+    return "\n\n".join(parts)
+
+
+def fold_numbers(nodes: Sequence[Node]) -> list[Node]:
+    """Do the operations on numbers alone in NumPy. Python and SymPy differ from it on 1/0."""
+    folded: list[Node] = []
+    for node in nodes:
+        arguments = folded[len(folded) - node.arity :]
+        if node.kind == "operation" and all(each.kind == "number" for each in arguments):
+            del folded[-node.arity :]
+            with np.errstate(all="ignore"):
+                value = OPERATIONS[node.value].function(*(np.float64(a.value) for a in arguments))
+            node = Node("number", float(value))
+        folded.append(node)
+    return folded
+
+
+def _decision(model: "Model") -> str:
+    if not model.classes:
+        return "values"
+    winner = "(values > 0).astype(int)" if len(model.classes) == 2 else "values.argmax(axis=1)"
+    return f"np.array({list(model.classes)!r})[{winner}]"
+
+
+def _argument(each: Input, key: str) -> str:
+    if each.category is None:
+        return f"_{each.kind}(table[{key}], {each.fill!r})"
+    spellings = [each.category]
+    if each.category in ("true", "false"):
+        spellings += [each.category.title(), each.category.upper()]
+    elif is_number(each.category):
+        spellings.append(f"{each.category}.0")
+    return f"_text(table[{key}], {spellings!r})"
+
+
+def _in_numpy(name: str) -> bool:
+    return getattr(np, name, None) is OPERATIONS[name].function
+
+
+def _number(value: float) -> str:
+    return (
+        repr(value)
+        if math.isfinite(value)
+        else repr(value).replace("inf", "np.inf").replace("nan", "np.nan")
+    )
+
+
+def _text(nodes: Sequence[Node], names: Sequence[str]) -> str:
+    stack: list[tuple[str, int]] = []  # each text, and how tightly it binds
+    for kind, value, arity in nodes:
+        arguments = [stack.pop() for _ in range(arity)][::-1]
+        if kind == "number":
+            stack.append((_number(value), _SIGN if repr(value)[0] == "-" else _ATOM))
+        elif kind == "column":
+            stack.append((names[value], _ATOM))
+        elif kind == "operation" and value in _INFIX:
+            symbol, level = _INFIX[value]
+            left = _bracketed(*arguments[0], level + (level == _POWER))
+            stack.append((left + symbol + _bracketed(*arguments[1], level + 1), level))
+        elif kind == "operation" and value == "negative":
+            stack.append(("-" + _bracketed(*arguments[0], _POWER), _SIGN))
+        else:
+            listed = ", ".join(text for text, _ in arguments)
+            ours = kind == "operation" and not _in_numpy(value)
+            call = f"{'' if ours else 'np.'}{value.rpartition('.')[2]}({listed})"
+            # Truth values are numbers in a formula, where True + True is 2.
+            truth = kind == "call" or OPERATIONS[value].opcode >= COMPARISON
+            stack.append((f"1.0*{call}", _PRODUCT) if truth else (call, _ATOM))
+    return stack[0][0]
+
+
+def _bracketed(text: str, level: int, needed: int) -> str:
+    return text if level >= needed else f"({text})"

@@ -1,0 +1,142 @@
+"""From training rows to a chosen model. The command and the estimators both come through here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from os import PathLike
+from time import monotonic
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from grammarevo.errors import InputError, real_number, require, whole_number
+from grammarevo.evaluation.expressions.operations import Functions
+from grammarevo.grammar import Grammar, GrammarError
+from grammarevo.tabular.choosing import choose
+from grammarevo.tabular.encoding import learn_encoding
+from grammarevo.tabular.formula_search import search_formulas
+from grammarevo.tabular.model import Model
+
+pd = require("pandas", "tabular")
+
+DEFAULT_EVALUATIONS = 500_000
+DEFAULT_MAX_SIZE = 50
+MOST_CLASSES = 100
+MOST_SCORED = 50_000  # rows; more would cost time and change no score that is shown
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to search. `workers` is the number of threads, or None for all cores."""
+
+    seed: int
+    grammar: Grammar | str | PathLike[str] | None = None
+    time: float | None = None
+    evaluations: int | None = None
+    max_size: int = DEFAULT_MAX_SIZE
+    workers: int | None = None
+    functions: Functions = field(default_factory=dict)
+    progress: Callable[[Any], Any] | None = None
+
+    def __post_init__(self) -> None:
+        checked = vars(self)
+        checked["seed"] = whole_number("seed", self.seed, 0)
+        checked["max_size"] = whole_number("max_size", self.max_size, 1)
+        if self.workers is not None:
+            checked["workers"] = whole_number("workers", self.workers, 1)
+        if self.time is not None:
+            checked["time"] = real_number("time", self.time, 0.001)
+        if self.evaluations is not None:
+            checked["evaluations"] = whole_number("evaluations", self.evaluations, 1)
+        elif self.time is None:
+            checked["evaluations"] = DEFAULT_EVALUATIONS
+
+
+class Learned(NamedTuple):
+    """The models by rising size, the place of the chosen one, and the searches behind them."""
+
+    front: list[Model]
+    chosen: int
+    results: tuple[Any, ...]
+    notes: list[str]
+
+    @property
+    def model(self) -> Model:
+        """The chosen model."""
+        return self.front[self.chosen]
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether Ctrl-C ended the search."""
+        return any(result.stop_reason == "interrupted" for result in self.results)
+
+
+def learn(table: Any, target: Any, rows: np.ndarray, task: str, options: Options) -> Learned:
+    """Search on some rows of a data frame and of a series. No other row is looked at."""
+    started, notes = monotonic(), list[str]()
+    classes = _classes(target.iloc[rows]) if task == "classification" else ()
+    y = target_values(target.iloc[rows], classes)
+    baseline = (np.bincount(y) / len(y)).tolist() if classes else [float(y.mean())]
+    encoding = learn_encoding(table, rows, notes)
+    X = encoding.apply(table, rows)
+    grammar = _grammar(options.grammar, encoding.names)
+    search = search_formulas(
+        X,
+        y,
+        names=encoding.names,
+        grammar=grammar,
+        task=task,
+        functions=options.functions or None,
+        time=options.time and max(options.time - (monotonic() - started), options.time / 4),
+        evaluations=options.evaluations,
+        max_size=options.max_size,
+        n_jobs=options.workers,
+        seed=options.seed,
+        progress=options.progress,
+    )
+    common = (encoding, classes, tuple(baseline), options.functions)
+    front = [Model(each.expressions, each.programs, each.size, *common) for each in search.front]
+    scored = at_most(np.arange(len(y)), MOST_SCORED, options.seed)
+    chosen = choose(front, np.asfortranarray(X[scored]), y[scored], options.seed)
+    return Learned(front, chosen, search.results, notes + search.notes)
+
+
+def target_values(target: Any, classes: tuple[Any, ...]) -> np.ndarray:
+    """Floats, or each row's place among the classes: -1 if it is not among them."""
+    if not classes:
+        return target.to_numpy(dtype=np.float64)
+    return pd.Index(classes, dtype=object).get_indexer(target.to_numpy(dtype=object))
+
+
+def at_most(rows: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """The rows, or a sample of them if there are too many."""
+    if len(rows) <= count:
+        return rows
+    return np.sort(np.random.default_rng(seed).choice(rows, count, replace=False))
+
+
+def _classes(target: Any) -> tuple[Any, ...]:
+    classes = sorted(target.drop_duplicates().tolist())
+    if len(classes) < 2:
+        raise InputError(
+            f"The training rows hold only one class, {classes[0]!r}. Classification needs two."
+        )
+    if len(classes) > MOST_CLASSES:
+        raise InputError(
+            f"The target has {len(classes):,} classes, and the limit is {MOST_CLASSES}. "
+            "Is it the right column?"
+        )
+    return tuple(classes)
+
+
+def _grammar(source: Any, names: list[str]) -> Grammar | None:
+    """A file may leave <column> undefined, and may use GE_RANGE:dataset_n_vars."""
+    if source is None or isinstance(source, Grammar):
+        return source
+    if not isinstance(source, str | PathLike):
+        raise InputError(f"grammar must be a Grammar or a file's path, not {source!r}.")
+    read: Any = Grammar.from_text if "::=" in str(source) else Grammar.from_file
+    sizes = {"dataset_n_vars": len(names)}
+    try:
+        return read(source, sizes=sizes)
+    except GrammarError:
+        return read(source, sizes=sizes, rules={"column": names})

@@ -1,0 +1,67 @@
+"""A saved model applied to a new table, and the CSV that comes of it."""
+
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from grammarevo.tabular.columns import Kind, is_number
+from grammarevo.tabular.model import Model
+from grammarevo.tabular.reading import find_column, read_table
+
+_ROWS_AT_ONCE = 20_000
+
+
+def predict_table(
+    model: Model, path: Path, keep: Sequence[str] = (), decimal: str | None = None
+) -> tuple[list[tuple[str, np.ndarray]], list[str]]:
+    """The output's columns, with a row for each of the table's, and notes for the user.
+
+    The table needs only the columns that the formula reads. Where the formula has no value, the
+    cells are empty.
+    """
+    used, encoding = model.used_inputs(), model.encoding
+    kinds: dict[str, Kind] = {
+        encoding.inputs[place].column: encoding.inputs[place].kind for place in used
+    }
+    table = read_table(path, kinds=kinds, others="skip", decimal=decimal)
+    notes = table.attrs.pop("notes")
+    table = table.rename(columns={find_column(name, list(table)): name for name in kinds})
+    notes += encoding.gaps(table, used)
+    outputs = model.outputs(encoding.apply(table, only=used))
+    values = {"prediction": model.predictions(outputs)}
+    if model.classes:
+        values["prediction"] = np.array(model.classes, dtype=object)[values["prediction"]]
+        for label, column in zip(model.classes, model.estimates(outputs).T):
+            values[f"probability of {label}"] = column
+    if (undefined := model.undefined(outputs)).any():
+        values = {name: np.where(undefined, None, each) for name, each in values.items()}  # type: ignore[call-overload]
+        notes.append(
+            f"The formula has no value in {undefined.sum():,} row(s), first on line "
+            f"{table.index[undefined.argmax()]}. Their predictions are empty."
+        )
+    return [*_kept(path, keep), *values.items()], notes
+
+
+def write_csv(columns: Sequence[tuple[str, np.ndarray]], stream: IO[str]) -> None:
+    """Write columns so that a spreadsheet runs none of their text as a formula."""
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(_inert(name) for name, _ in columns)
+    for start in range(0, len(columns[0][1]), _ROWS_AT_ONCE):
+        pieces = (values[start : start + _ROWS_AT_ONCE].tolist() for _, values in columns)
+        writer.writerows(zip(*(map(_inert, piece) for piece in pieces)))
+
+
+def _kept(path: Path, keep: Sequence[str]) -> list[tuple[str, np.ndarray]]:
+    """Columns to copy, as they were written. A formula may read the same ones as numbers."""
+    if not keep:
+        return []
+    table = read_table(path, kinds=dict.fromkeys(keep, "raw"), others="skip")
+    return [(name, column.to_numpy(dtype=object)) for name, column in table.items()]
+
+
+def _inert(value: Any) -> Any:
+    risky = isinstance(value, str) and value.lstrip()[:1] in tuple("=+-@") and not is_number(value)
+    return f"'{value}" if risky else value

@@ -1,0 +1,106 @@
+"""A fit as plain JSON, which is what `fit --json` prints and `fit.json` holds."""
+
+import json
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from grammarevo.errors import InputError, RunError
+from grammarevo.search.files import write_atomically
+from grammarevo.search.saved import new_run_folder
+from grammarevo.tabular.encoding import Encoding, Input
+from grammarevo.tabular.fit import Entry, Fit
+from grammarevo.tabular.model import Model
+
+FIT_FILE = "fit.json"
+FORMAT, VERSION = "grammarevo fit", 1
+_AS_THEY_ARE = ["table", "target", "chosen", "cross_validation", "rows", "evaluations", "seconds"]
+_AS_THEY_ARE += ["seed", "interrupted", "notes"]
+
+
+def fit_to_dict(fit: Fit) -> dict[str, Any]:
+    """The chosen formula's entry, and then everything else."""
+    model = fit.model
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "task": "classification" if model.classes else "regression",
+        **_plain(fit.front[fit.chosen]),
+        **{name: getattr(fit, name) for name in _AS_THEY_ARE},
+        "classes": list(model.classes),
+        "baseline": _plain(fit.baseline) | {"prediction": list(model.baseline)},
+        "front": [_plain(entry) for entry in fit.front],
+        **asdict(model.encoding),
+    }
+
+
+def check_folder(folder: Path) -> None:
+    """Make the folder, or say before the search why a fit can't be saved there."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(folder.iterdir()):
+            raise InputError(f"{folder} is not empty, and nothing is overwritten. Name a new one.")
+    except OSError as error:
+        raise InputError(f"The folder {folder} can't be made: {error.strerror}.") from None
+
+
+def save_fit(fit: Fit, folder: Path | None = None) -> Path:
+    """Write the fit and its formula as Python. If `folder` is taken by now, a new one is made."""
+    text = json.dumps(fit_to_dict(fit), indent=1, ensure_ascii=False, allow_nan=False)
+    try:
+        if folder is None or any(folder.glob("*")):
+            folder = new_run_folder(Path(fit.table).stem)
+        write_atomically(folder / FIT_FILE, f"{text}\n".encode())
+        write_atomically(folder / "formula.py", fit.model.to_python().encode())
+    except OSError as error:
+        raise RunError(f"The fit could not be saved: {error.strerror}.") from None
+    return folder
+
+
+def load_fit(folder: str | PathLike[str]) -> Fit:
+    """Open what `grammarevo fit` saved. Nothing in it is run as code."""
+    path = Path(folder) if Path(folder).is_file() else Path(folder, FIT_FILE)
+    try:
+        data = json.loads(path.read_text(encoding="utf-8-sig"))
+        if data["format"] != FORMAT:
+            raise InputError("It is not a saved fit.")
+        if data["version"] > VERSION:
+            raise InputError("A later release of grammarevo saved it. Upgrade to open it.")
+        return _from_dict(data)
+    except OSError as error:
+        raise InputError(
+            f"{path} can't be read: {error.strerror}. Give a folder that `grammarevo fit` saved."
+        ) from None
+    except InputError as error:
+        raise InputError(f"{path} can't be used. {error}") from None
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise InputError(f"{path} is damaged ({type(error).__name__}: {error}).") from None
+
+
+def _plain(entry: Entry) -> dict[str, Any]:
+    return {
+        "program": entry.model.text,
+        "size": entry.model.size,
+        "training": entry.training,
+        "held_out": entry.held_out,
+        "expressions": list(entry.model.expressions),
+        "unscaled": list(entry.model.programs),
+    }
+
+
+def _from_dict(data: dict[str, Any]) -> Fit:
+    encoding = Encoding(tuple(Input(**each) for each in data["inputs"]), data["categories"])
+    common = (encoding, tuple(data["classes"]), tuple(data["baseline"]["prediction"]))
+
+    def entry(saved: dict[str, Any]) -> Entry:
+        model = Model(tuple(saved["expressions"]), tuple(saved["unscaled"]), saved["size"], *common)
+        return Entry(model, saved["training"], saved["held_out"])
+
+    fit = Fit(
+        front=[entry(saved) for saved in data["front"]],
+        baseline=entry(data["baseline"]),
+        **{name: data[name] for name in _AS_THEY_ARE},
+    )
+    fit.model.nodes()  # so that a damaged formula is reported with its file
+    return fit
