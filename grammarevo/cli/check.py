@@ -1,6 +1,7 @@
 """`grammarevo check`."""
 
 import json
+import sys
 
 import click
 
@@ -14,16 +15,15 @@ from grammarevo.grammar import Grammar
 def command(grammar: Grammar, as_data: bool) -> None:
     """Show how a grammar is read, and what it can derive.
 
-    GRAMMAR is a grammar file, or a problem's .py file.
+    GRAMMAR is a grammar file, a problem's .py file or a bundled name.
     """
     if as_data:
         from grammarevo.grammar.analysis import as_json
 
         click.echo(json.dumps(as_json(grammar)))
         return
-    from rich.console import Console
-
     from grammarevo.display.grammar import check_view
+    from grammarevo.display.text import console_on
 
-    console = Console()
+    console = console_on(sys.stdout)
     console.print(check_view(grammar, console.width), soft_wrap=True)

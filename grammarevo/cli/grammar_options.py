@@ -1,7 +1,9 @@
 """The GRAMMAR argument and its options, for the commands that work on a grammar alone."""
 
 import functools
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -36,23 +38,31 @@ def takes_grammar(command: Callable[..., None]) -> Callable[..., None]:
         callback=_pairs,
         help="An alternative of a rule that the file lacks. Repeat it for more.",
     )
+    @click.option(
+        "--set", "settings", multiple=True, metavar="NAME=VALUE", help="A problem's setting."
+    )
     @functools.wraps(command)
-    def with_grammar(source: str, size: Any, rule: Any, **options: Any) -> None:
-        grammar = _load(source, size, rule)
+    def with_grammar(source: str, size: Any, rule: Any, settings: Any, **others: Any) -> None:
+        grammar = _load(source, size, rule, settings)
         if grammar.warnings:
             click.echo(join_diagnostics(grammar.warnings), err=True)
-        command(grammar, **options)
+        command(grammar, **others)
 
     return with_grammar
 
 
-def _load(source: str, size: list[list[str]], rule: list[list[str]]) -> Grammar:
-    if Path(source).suffix.lower() == ".py":
-        from grammarevo.search.loading import load_problem
+def _load(source: str, size: list[list[str]], rule: list[list[str]], settings: Any) -> Grammar:
+    path = Path(source)
+    if path.suffix.lower() == ".py" or not (path.suffix or path.exists()):
+        from grammarevo.search.loading import load_problem, read_settings
 
         if size or rule:
             raise click.UsageError("A problem module gives its own sizes and rules.")
-        return load_problem(source).grammar
+        # What the module prints must not end up in a grammar or in JSON.
+        with redirect_stdout(sys.stderr):
+            return load_problem(source, **read_settings(settings)).grammar
+    if settings:
+        raise click.UsageError("--set is for a problem module. For a grammar, use --size.")
     rules: dict[str, list[str]] = {}
     for name, text in rule:
         rules.setdefault(name, []).append(text)

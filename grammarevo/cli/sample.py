@@ -26,8 +26,8 @@ from grammarevo.grammar import Grammar
 def command(grammar: Grammar, count: int, as_data: bool, **options: Any) -> None:
     """Print random programs, each complete and within the limits.
 
-    GRAMMAR is a grammar file, or a problem's .py file. Where programs have several lines, a blank
-    line comes between them.
+    GRAMMAR is a grammar file, a problem's .py file or a bundled name. Where programs have several
+    lines, a blank line comes between them.
     """
     from grammarevo.programs.sampling import sample
 

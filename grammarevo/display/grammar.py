@@ -1,10 +1,13 @@
-"""A grammar as it was understood, and what follows from it."""
+"""A grammar or a given program as it was understood, and what follows from it."""
 
+from collections.abc import Mapping
 from decimal import Decimal
 from math import isfinite, isnan
+from typing import Any
 
 from rich.text import Text
 
+from grammarevo.display.text import counted, escaped, plain
 from grammarevo.grammar import Grammar, Production, Reference, Rule
 from grammarevo.grammar.analysis import Analysis, analyse
 from grammarevo.grammar.writer import quote, symbol_text
@@ -21,6 +24,17 @@ def check_view(grammar: Grammar, width: int) -> Text:
         _add_alternatives(view, rule, width)
     for label, fact in _facts(grammar, analysis):
         view.append(f"\n{label:<18}", "bold" if label else None).append(fact)
+    return view
+
+
+def score_view(score: Mapping[str, Any]) -> Text:
+    """A program as it was understood, and each of its scores."""
+    view = plain(score["program"]).append("\n")
+    for label, value in score.items():
+        for name, each in value.items() if isinstance(value, dict) else [(label, value)]:
+            if label != "program":
+                shown = ("yes" if each else "no") if isinstance(each, bool) else repr(each)
+                view.append(f"\n{escaped(name):<9} ", "bold").append(shown)
     return view
 
 
@@ -70,7 +84,7 @@ def _pieces(production: Production) -> list[tuple[str, str]]:
 
 
 def _name(name: str) -> str:
-    return f"<{name if name.isprintable() else quote(name)[1:-1]}>"
+    return f"<{escaped(name)}>"
 
 
 def _names(names: list[str]) -> str:
@@ -82,10 +96,6 @@ def _percent(probability: float) -> str:
     return f"{100 * probability:.3g}%"
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def _facts(grammar: Grammar, analysis: Analysis) -> list[tuple[str, str]]:
     alternatives = sum(len(rule.productions) for rule in grammar.rules)
     looping = analysis.recursive & analysis.reachable
@@ -93,8 +103,8 @@ def _facts(grammar: Grammar, analysis: Analysis) -> list[tuple[str, str]]:
     counts = [
         f"depth {depth} or less: {_large(count)}" for depth, count in analysis.counts.items()
     ] or ["not counted, as the grammar is too deep"]
-    size = f"{_counted(len(grammar.rules), 'rule')}, {_counted(alternatives, 'alternative')}"
-    smallest = f"{quote(analysis.smallest_text)} ({_counted(analysis.smallest_size, 'node')})"
+    size = f"{counted(len(grammar.rules), 'rule')}, {counted(alternatives, 'alternative')}"
+    smallest = f"{quote(analysis.smallest_text)} ({counted(analysis.smallest_size, 'node')})"
     return [
         ("Grammar", size + ", with indentation marks" * grammar.indented),
         ("Start", _name(grammar.start)),

@@ -146,7 +146,7 @@ class AlternativeReader:
                 symbols.extend(map(self._symbol, run))
                 continue
             text = "".join(run)
-            if "@" in text or "GE_RANGE:" in text:
+            if "@" in text or "GE_" in text:
                 self._warn_of_plain_text(run)
             if "\n" in text:
                 text = _drop_spaces_at_breaks(text)
@@ -189,6 +189,9 @@ class AlternativeReader:
                     "Give it a rule of its own."
                 )
                 self._report.warn(token, message, token.index("GE_RANGE:"))
+            if "GE_GENERATE:" in token:
+                message = "GE_GENERATE is read as plain text. Supply this rule with `rules`."
+                self._report.warn(token, message, token.index("GE_GENERATE:"))
 
 
 def _trim(tokens: list[Token]) -> list[Token]:
@@ -199,5 +202,6 @@ def _trim(tokens: list[Token]) -> list[Token]:
 
 
 def _drop_spaces_at_breaks(text: str) -> str:
+    """Tabs stay, as in PonyGE2: files use them to indent the code that they derive."""
     first, *middle, last = text.split("\n")
-    return "\n".join([first.rstrip(), *map(str.strip, middle), last.lstrip()])
+    return "\n".join([first.rstrip(" "), *(line.strip(" ") for line in middle), last.lstrip(" ")])

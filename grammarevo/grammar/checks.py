@@ -50,28 +50,25 @@ def check_layout(syntax: Syntax, report: Report) -> set[str]:
 
 
 def _check_preamble(syntax: Syntax, report: Report) -> set[str]:
-    """Report each line of text before the first rule, unless its ::= will be reported."""
+    """Report text before the first rule once, and each line of it that begins like a rule."""
     firsts: dict[int | None, Token] = {}
     for token in syntax.preamble:
         if not is_blank(token):
             firsts.setdefault(token.line, token)
-    strays = {token.line for token in syntax.preamble if token.type == "STRAY"}
     if not firsts and not syntax.definitions:
         start = Token("TEXT", "", line=1, column=1)
         report.error(start, "The grammar is empty. Write a rule, such as <bit> ::= 0 | 1")
-    for line, token in firsts.items():
-        if line in strays or token.type == "BAR":
-            continue
-        if token.type == "NAME":
+    # A line with a stray ::= has that error instead.
+    strays = {token.line for token in syntax.preamble if token.type == "STRAY"}
+    for index, (line, token) in enumerate(firsts.items()):
+        if line not in strays and token.type == "NAME":
             report.error(token, f"::= is missing. To start a rule, write {token} ::=")
-        else:
+        elif line not in strays and index == 0:
             report.error(
                 token,
                 "This text comes before the first rule. Put # before it to make it a comment, "
                 "or start a rule with <name> ::=",
             )
-    if firsts and not strays and all(token.type == "BAR" for token in firsts.values()):
-        report.error(next(iter(firsts.values())), "This | comes before the first rule. Remove it.")
     return {token[1:-1] for token in firsts.values() if token.type == "NAME"}
 
 

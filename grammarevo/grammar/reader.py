@@ -1,7 +1,9 @@
 """Read a grammar from a file or a text."""
 
+import gc
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from lark import Token
@@ -44,6 +46,19 @@ def _refusal(source: str, message: str) -> GrammarError:
     return GrammarError([Diagnostic("error", message, source)])
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large file makes millions of live objects; searching them for cycles doubles the time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def read_grammar(
     text: str, source: str, rules: SuppliedRules, sizes: Mapping[str, int], indented: bool
 ) -> Grammar:

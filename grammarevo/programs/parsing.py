@@ -62,14 +62,19 @@ def read_program(grammar: Grammar, path: Path) -> Tree:
 
 
 def read_programs(grammar: Grammar, path: Path) -> list[Tree]:
-    """Parse a folder with a program in each file, a `.json` list, or a file with one on each line."""
+    """Parse a folder's files, a `.json` list of strings, or any other file's lines.
+
+    Where the grammar's programs can have several lines, such a file is one program.
+    """
     if path.is_dir():
         files = (file for file in sorted(path.iterdir()) if not file.name.startswith("."))
         return [read_program(grammar, file) for file in files if file.is_file()]
-    text = read_text_file(path)
     if path.suffix.lower() != ".json":
-        lines = enumerate(text.split("\n"))
+        if _has_line_breaks(grammar):
+            return [read_program(grammar, path)]
+        lines = enumerate(read_text_file(path).split("\n"))
         return [_parse(grammar, line, str(path), above) for above, line in lines if line.strip()]
+    text = read_text_file(path)
     try:
         texts = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -77,6 +82,12 @@ def read_programs(grammar: Grammar, path: Path) -> list[Tree]:
     if not isinstance(texts, list):
         raise InputError(f'{path} must hold a list of programs, as in ["x+1", "x*x"].')
     return [_parse(grammar, each, f"{path}, program {n}") for n, each in enumerate(texts, 1)]
+
+
+def _has_line_breaks(grammar: Grammar) -> bool:
+    breaks = ("\n", "{:", ":}") if grammar.indented else ("\n",)
+    symbols = (s for rule in grammar.rules for each in rule.productions for s in each.symbols)
+    return any(mark in symbol for symbol in symbols if isinstance(symbol, str) for mark in breaks)
 
 
 @lru_cache(maxsize=4)

@@ -84,7 +84,7 @@ class ChartParser(earley.Parser):
     def __init__(self, layout: Layout) -> None:
         # Lark's constructor analyses the grammar for its own scanners, in quadratic time.
         self.layout = layout
-        self.predictions = links_of(layout)
+        self.predictions: dict[Any, Any] = links_of(layout)
         parts = {p for links in self.predictions.values() for k in links for p in k.expansion}
         self.NON_TERMINALS: set[Any] = set(self.predictions)
         self.TERMINALS: set[Any] = {END} | (parts - self.NON_TERMINALS)

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 from typing import NamedTuple
 
 from grammarevo.grammar import Constant
@@ -42,7 +43,7 @@ class PlainText:
     def mismatch(self, cursor: Cursor, terminal: str) -> tuple[int, str]:
         """Where `terminal` stops matching, and what it wanted there."""
         start = cursor.position
-        shared = len(commonprefix([terminal, self.text[start : start + len(terminal)]]))
+        shared = sum(takewhile(bool, map(eq, terminal, self.text[start : start + len(terminal)])))
         return start + shared, terminal[shared:]
 
     def at_end(self, cursor: Cursor) -> bool:

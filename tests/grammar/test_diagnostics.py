@@ -82,6 +82,7 @@ def test_errors(text, line, column, words):
         ("<s> ::= x | <float:-1..1>**2", 1, 13, "negative constant"),
         ("<s> ::= <c> <op> 2\n<c> ::= <int:-1..1>\n<op> ::= + | ^", 1, 9, "negative constant"),
         ("<s> ::= x@0.5 | y", 1, 10, "plain text"),
+        ("<s> ::= GE_GENERATE:names", 1, 9, "`rules`"),
         ("<s> ::= x[GE_RANGE:5]", 1, 11, "plain text"),
         ("# dialect: pybnf\n<s> ::= x \\le 1", 2, 11, "# dialect: sge"),
     ],

@@ -125,6 +125,12 @@ def test_programs_from_files(tmp_path):
         read_programs(SUMS, tmp_path / "lines.txt")
 
 
+def test_a_file_is_one_program_where_programs_have_lines(tmp_path):
+    (tmp_path / "seed.py").write_text("if a:\n  b = 1\nb = 2\n")
+    trees = read_programs(Grammar.from_text(PYTHON), tmp_path / "seed.py")
+    assert list(map(str, trees)) == ["if a:\n  b = 1\nb = 2"]
+
+
 @pytest.mark.parametrize(
     ("smoothing", "expected"), [(0, [2 / 6, 2 / 6, 2 / 6, 0]), (4, [0.3, 0.3, 0.3, 0.1])]
 )
