@@ -91,7 +91,7 @@ cache = click.option(
     callback=lambda _context, _option, off: False if off else None,
     help="Call the fitness on repeats too.",
 )
-workers = count_option("--workers", "Processes that work side by side.")
+workers = count_option("--workers", "Processes that work side by side; -1 for one to a core.")
 timeout = _time_option("--timeout", "Stop a fitness call that takes longer, and rank it worst.")
 cluster = click.option("--cluster", metavar="ADDRESS", help="Work on this Dask scheduler.")
 out = click.option(
@@ -103,7 +103,14 @@ out = click.option(
 no_save = click.option("--no-save", is_flag=True, help="Write nothing to disk.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 quiet = click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
-run_folder = click.argument("folder", metavar="RUN_DIR", type=click.Path(path_type=Path))
+run_folder = click.argument(
+    "folder", metavar="RUN_DIR", type=click.Path(file_okay=False, path_type=Path)
+)
+
+
+def holds_fit(folder: Path) -> bool:
+    """Whether `fit` saved this folder, and not `solve`. Asking imports no library for tables."""
+    return (folder / "fit.json").exists()
 
 
 def sections(grammar: bool) -> Decorator:

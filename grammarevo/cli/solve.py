@@ -1,11 +1,16 @@
 """`grammarevo solve`."""
 
+import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from grammarevo.cli import INTERRUPTED, options
+
+if TYPE_CHECKING:
+    from grammarevo.display.progress import Progress
+    from grammarevo.search.result import Result
 
 
 @click.command()
@@ -39,27 +44,15 @@ from grammarevo.cli import INTERRUPTED, options
 )
 @click.option("--resume", is_flag=True, help="Go on with the run that is saved in --out.")
 @options.together(options.no_save, options.sections(grammar=False), options.as_json, options.quiet)
-def command(
-    source: str,
-    settings: dict[str, Any],
-    initial: tuple[str, ...],
-    initial_file: tuple[Path, ...],
-    no_save: bool,
-    as_json: bool,
-    quiet: bool,
-    **keywords: Any,
-) -> None:
+def command(source: str, no_save: bool, as_json: bool, quiet: bool, **keywords: Any) -> None:
     """Search for the best program, and print it.
 
     PROBLEM is a .py file that names a grammar and defines fitness(program), or the name of a
     bundled problem, such as hello or quartic. Ctrl-C prints the best program so far.
     """
     from grammarevo.display.progress import Progress
-    from grammarevo.display.results import failures_view, show
-    from grammarevo.grammar.diagnostics import join_diagnostics
-    from grammarevo.programs.parsing import read_programs
-    from grammarevo.search.loading import load_problem
-    from grammarevo.search.solving import solve
+    from grammarevo.display.results import failures_view, saved_view, show
+    from grammarevo.display.text import console_on
 
     sections = {name: keywords.pop(name) for name in ("tree", "model", "grammar", "full")}
     if no_save and keywords["out"]:
@@ -68,20 +61,47 @@ def command(
         raise click.UsageError("--resume needs --out DIR, the folder of the run to go on with.")
     with options.json_output(as_json) as print_json:
         with Progress(quiet) as progress:
-            problem = load_problem(source, **settings)
-            if problem.grammar.warnings:
-                progress.warn(join_diagnostics(problem.grammar.warnings))
-            trees = [tree for path in initial_file for tree in read_programs(problem.grammar, path)]
-            keywords["initial"] = [*initial, *trees]
-            given = {name: value for name, value in keywords.items() if value not in ([], {})}
-            given["resume"] = given["resume"] or None
-            result = solve(problem, progress=progress, **given)
+            result = _solve(source, progress, no_save, **keywords)
         progress.say("")
+        folder = None if progress.search and progress.search.save_error else progress.folder
+        console = console_on(sys.stdout)  # which is standard error under --json
         if as_json:
-            if result.failures and not quiet:
-                progress.console.print(failures_view(result, wrap=False), crop=False)
-            print_json(result.to_dict())
+            print_json(result.to_dict() | {"folder": folder and str(folder)})
+            console.quiet = quiet
+            if result.failures:
+                console.print(failures_view(result, wrap=False), crop=False)
         else:
-            show(result, **sections)
+            show(result, console=console, **sections)
+        if folder:
+            console.print(saved_view(result, folder), soft_wrap=True)
     if result.stop_reason == "interrupted":
         raise click.exceptions.Exit(INTERRUPTED)
+
+
+def _solve(
+    source: str,
+    progress: "Progress",
+    no_save: bool,
+    settings: dict[str, Any],
+    initial: tuple[str, ...],
+    initial_file: tuple[Path, ...],
+    out: Path | None,
+    **keywords: Any,
+) -> "Result":
+    from grammarevo.grammar.diagnostics import join_diagnostics
+    from grammarevo.search.loading import load_problem
+    from grammarevo.search.saved import new_run_folder
+    from grammarevo.search.solving import solve
+
+    problem = load_problem(source, **settings)
+    if problem.grammar.warnings:
+        progress.warn(join_diagnostics(problem.grammar.warnings))
+    programs: list[Any] = list(initial)
+    for path in initial_file:
+        from grammarevo.programs.parsing import read_programs
+
+        programs += read_programs(problem.grammar, path)
+    progress.folder = None if no_save else out or new_run_folder(problem.name)
+    # None, and not an empty list, lets a resumed run keep its own.
+    keywords["initial"] = programs or None
+    return solve(problem, progress=progress, out=progress.folder, **keywords)

@@ -4,6 +4,7 @@ import math
 import sys
 from collections import deque
 from contextlib import ExitStack
+from pathlib import Path
 from threading import Event, Thread
 from time import monotonic
 from typing import TYPE_CHECKING, Any, Self
@@ -37,7 +38,10 @@ class Progress:
     def __init__(self, quiet: bool = False) -> None:
         self.quiet = quiet
         self.console = console_on(sys.stderr)
-        self._search: Search | None = None
+        self.search: Search | None = None
+        self.folder: Path | None = None
+        """Where the run is saved, to be told when it starts."""
+        self._noticed = 0
         self._best: tuple[float, str | None] = (math.nan, None)
         self._readings: deque[tuple[float, int]] = deque(maxlen=RATE_TICKS)
         self._next_look = 0.0
@@ -69,8 +73,11 @@ class Progress:
         self._closing.close()
 
     def __call__(self, search: "Search") -> None:
-        if search is not self._search:
+        if search is not self.search:
             self._begin(search)
+        while self._noticed < len(search.notices):
+            self.warn(search.notices[self._noticed])
+            self._noticed += 1
         if self.quiet or (now := monotonic()) < self._next_look:
             return
         winner = search.winner()
@@ -89,20 +96,23 @@ class Progress:
         self.console.print(plain(message, style), soft_wrap=True)
 
     def _begin(self, search: "Search") -> None:
-        self._best, self._next_look = (math.nan, None), 0.0
+        self._best, self._next_look, self._noticed = (math.nan, None), 0.0, 0
         self._next_line = search.seconds + FIRST_LINE
         self._readings = deque([(search.seconds, search.evaluations)], maxlen=RATE_TICKS)
-        self._search, settings = search, search.settings
+        self.search, settings = search, search.settings
         limits = [counted(settings.evaluations, "evaluation")] if settings.evaluations else []
         limits += [duration(settings.time)] if settings.time else []
+        verb = "Resuming" if search.evaluations else "Solving"
         self.say(
-            f"Solving {search.problem.name} with {settings.algorithm_name}, seed {settings.seed}, "
+            f"{verb} {search.problem.name} with {settings.algorithm_name}, seed {settings.seed}, "
             f"for up to {' or '.join(limits)}."
         )
+        if self.folder:
+            self.say(f"Saving in {self.folder}", "dim")
 
     def _tick_until(self, stop: Event) -> None:
         while not stop.wait(TICK):
-            search = self._search
+            search = self.search
             if search is None:
                 continue
             seconds, evaluations = search.seconds, search.evaluations

@@ -1,7 +1,9 @@
 """A run's result, section by section."""
 
+import shlex
 import sys
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.text import Text
@@ -128,6 +130,15 @@ def _summary(result: Result) -> Iterator[RenderableType]:
     for label, fact in facts(result).items():
         grid.table.add_row(Text(label), Text(fact))
     yield grid
+
+
+def saved_view(result: Result, folder: Path) -> Text:
+    """Where a run is saved, and what to type next."""
+    typed = shlex.quote(str(folder))
+    advice = f"For the tree and what was learned: grammarevo show {typed} --tree --model"
+    if result.stop_reason == "interrupted":
+        advice = f"To go on, repeat the command with: --out {typed} --resume"
+    return plain(f"Saved in {folder}\n") + plain(advice, "dim")
 
 
 def failures_view(result: Result, full: bool = False, wrap: bool = True) -> RenderableType:
