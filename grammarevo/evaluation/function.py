@@ -2,22 +2,22 @@
 
 import math
 import reprlib
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from numbers import Real
 from time import monotonic
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from grammarevo.errors import InputError
-from grammarevo.evaluation.scored import Failure, Request, Scored, user_traceback
+from grammarevo.evaluation.scored import Failure, Scored, user_traceback
 from grammarevo.programs.arrays import Floats, Integers
-from grammarevo.programs.population import Population
-from grammarevo.programs.tree import trees
 
-TICK = 0.1  # seconds between results
+if TYPE_CHECKING:
+    from grammarevo.programs.population import Population
+
 MOST_COLUMNS = 2_048
 
 
@@ -43,11 +43,16 @@ class Caller:
     solved: Callable[[str], Any] | None = None
     cases: Sequence[Any] | None = None  # what the function's `cases` parameter picks from
     interrupted: bool = field(default=False, init=False)
+    scores: list[float] = field(default_factory=list, init=False)  # of the `call` under way
     _traced: set[str] = field(default_factory=set, init=False)
 
-    def arguments(self, programs: Population) -> list[Any]:
+    def arguments(self, programs: "Population") -> list[Any]:
         """Each program in the form that the function takes."""
-        return trees(programs) if self.takes == "tree" else programs.texts()
+        if self.takes != "tree":
+            return programs.texts()
+        from grammarevo.programs.tree import trees  # late, so that most workers need no Numba
+
+        return trees(programs)
 
     def call(
         self, programs: Sequence[Any], cases: Integers | None = None, seconds: float = math.inf
@@ -90,6 +95,7 @@ class Caller:
     ) -> Scored:
         """The one loop over programs. It runs once a call, so it is kept lean."""
         fitness: list[float] = []
+        self.scores = fitness
         rows: dict[int, Floats] = {}
         failures: dict[int, Failure] = {}
         plain = () if self.objectives else (float, int, np.float64)
@@ -181,22 +187,3 @@ def _matrix(fitness: Floats, rows: dict[int, Floats], programs: Sequence[Any]) -
 def spread(fitness: Floats, width: int) -> Floats:
     """Rows of errors that add up to these fitnesses."""
     return np.repeat(fitness[:, None] / max(width, 1), width, axis=1)
-
-
-class InProcess:
-    """Calls the fitness here, one program after another."""
-
-    def __init__(self, caller: Caller) -> None:
-        self.caller = caller
-
-    def evaluate(self, request: Request) -> Generator[Scored, None, None]:
-        programs = self.caller.arguments(request.programs)
-        while programs:
-            scored = self.caller.call(programs, request.cases, TICK)
-            yield scored
-            if self.caller.interrupted:
-                raise KeyboardInterrupt
-            programs = programs[len(scored.fitness) :]
-
-    def close(self) -> None:
-        """There is nothing to free."""

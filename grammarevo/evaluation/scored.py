@@ -1,16 +1,19 @@
 """What evaluators give back, and the interface that they share."""
 
 import traceback
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
 from grammarevo.programs.arrays import Floats, Integers
-from grammarevo.programs.population import Population
 
+if TYPE_CHECKING:  # it imports Numba, which workers do without
+    from grammarevo.programs.population import Population
+
+HEARTBEAT = 0.1  # seconds between signs of life
 PACKAGE = Path(__file__).parents[1]
 
 
@@ -41,7 +44,7 @@ class Scored:
     errors: Floats | None = None  # a row for each program: its test cases, or its objectives
     failures: dict[int, Failure] = field(default_factory=dict)  # any other NaN was returned
     solved: bool = False  # the last of them solves the problem
-    tuned: Population | None = None  # the same programs, with the constants that were scored
+    tuned: "Population | None" = None  # the same programs, with the constants that were scored
     extra: int = 0  # evaluations spent on tuning
 
 
@@ -52,20 +55,45 @@ NOTHING = Scored(np.empty(0))
 class Request:
     """Programs that need scores."""
 
-    programs: Population
+    programs: "Population"
     cases: Integers | None = None  # None for all of them
     tuning: int = 0  # the most extra evaluations that tuning may spend
 
 
-class Evaluator(Protocol):
-    """Turns programs into scores."""
+@dataclass(frozen=True)
+class Piece:
+    """Results for some consecutive programs of a request, and the time that they took."""
 
-    def evaluate(self, request: Request) -> Generator[Scored, None, None]:
-        """Yield results in the programs' order, a few times a second, until all have one.
+    start: int
+    scored: Scored
+    seconds: float
 
-        An empty result is a sign of life. The loop may close the generator after any result,
-        and asks again for programs that are left without one.
+    @property
+    def stop(self) -> int:
+        """One past the last program."""
+        return self.start + len(self.scored.fitness)
+
+
+class Running(NamedTuple):
+    """A call that is under way."""
+
+    program: str
+    seconds: float
+
+
+class Scorer(Protocol):
+    """Calls the user's Python functions, here or in other processes."""
+
+    def pieces(
+        self, request: Request, spans: Sequence[tuple[int, int]], role: str = "fitness"
+    ) -> Generator[Piece | None, None, None]:
+        """Yield the results for these spans of the programs, in any order; None is a sign of life.
+
+        `role` is "fitness" or "test". Programs after a solution may be left out.
         """
 
+    def running(self) -> Running | None:
+        """The call that has been under way longest, if one has been for long."""
+
     def close(self) -> None:
-        """Free whatever the evaluator holds."""
+        """Free whatever the scorer holds."""

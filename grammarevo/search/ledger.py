@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from grammarevo.errors import RunError
 from grammarevo.evaluation.scored import NOT_A_NUMBER, Scored
 from grammarevo.search.archive import Contenders, Front
 from grammarevo.search.generation import Generation
@@ -28,6 +29,7 @@ class Ledger:
     failures: dict[str, Failures] = field(default_factory=dict)
     history: list[Milestone] = field(default_factory=list)
     stride: int = 1  # generations between milestones
+    exhausted: bool = False  # the algorithm has nothing left to try
 
     def count_calls(self, scored: Scored, generation: Generation) -> None:
         """Count results that `generation` has yet to record."""
@@ -55,3 +57,20 @@ class Ledger:
         self.history.append(milestone)
         if len(self.history) > MOST_MILESTONES:
             self.history, self.stride = self.history[::2], 2 * self.stride
+
+    def require_a_score(self, fair_try: int | None = None) -> None:
+        """Fail the run if no call has given a score: at its end, or after so many evaluations."""
+        if self.good_calls or (fair_try and (self.evaluations < fair_try or not self.failures)):
+            return
+        if self.failures:
+            first = next(iter(self.failures.values()))
+            raise RunError(
+                f"Every one of the first {self.fitness_calls:,} fitness calls failed. "
+                f"The first was on the program:\n\n{first.program}\n\n{first.detail}"
+            )
+        if self.invalid:
+            raise RunError(
+                f"All {self.invalid:,} programs overran a limit, so none was scored. "
+                "Raise max_size, max_depth, codons or wraps, or use auto."
+            )
+        raise RunError("The run ended before any program had a score.")

@@ -1,16 +1,14 @@
 """The one loop. It owns the budget, the cache and the record of a run."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
 from time import monotonic
 from typing import Any
 
 import numpy as np
 
-from grammarevo.algorithms.base import Algorithm, Setup
-from grammarevo.algorithms.shrinking import smaller_versions
-from grammarevo.errors import InputError, RunError
-from grammarevo.evaluation.compiled import CompiledFitness
+from grammarevo.errors import InputError
+from grammarevo.evaluation.compiled import MOST_TUNING, CompiledFitness
 from grammarevo.evaluation.scored import Request, Scored
 from grammarevo.programs.layout import layout_of
 from grammarevo.programs.model import base_model
@@ -18,17 +16,17 @@ from grammarevo.programs.population import Population
 from grammarevo.programs.scores import Scores
 from grammarevo.search.archive import DOUBT, Contenders, Front
 from grammarevo.search.cache import ScoreCache
+from grammarevo.search.finishing import Finishing
 from grammarevo.search.generation import Generation
 from grammarevo.search.ledger import Ledger
 from grammarevo.search.result import Milestone, Result
-from grammarevo.search.seeding import initial_programs
 from grammarevo.search.settings import prepare
+from grammarevo.search.starting import make_algorithm
 from grammarevo.search.summary import summarise
 
 RETEST_SHARE = 0.2
 PROOF = 10  # scores before a noisy mean can count as reaching the target
 FIRST_CALLS = 100
-SHRINK_STEP = 8
 FINISHING_TIME = 0.02
 
 
@@ -48,7 +46,7 @@ class Search:
         self.rng = np.random.default_rng(settings.seed)
         self.base = base_model(layout_of(problem.grammar), problem.max_size, problem.max_depth)
         self.compiled = isinstance(problem.fitness, CompiledFitness)
-        self.algorithm = self._make_algorithm()
+        self.algorithm = make_algorithm(problem, settings, self.base, self.rng)
         self.setup = self.algorithm.setup
         none = self.setup.initial.take(np.arange(0))
         width = self.setup.objectives
@@ -63,35 +61,13 @@ class Search:
         self.stop_reason: str | None = None
         self.checked: float | None = None  # the winner's cost when it was scored once more
         self.done = False
-        self._finishing: Iterator[Population] | None = None
-        self._checking = False
+        self.notices: list[str] = []  # news for the screen, in plain text
+        self.save_error: str | None = None
+        self.extendable = True  # so far, a run with a larger budget would have been the same
+        self.before_ending: Callable[[], Any] = lambda: None  # called at the last such moment
+        self.strays: list[tuple[Population, Scored]] = []  # scored out of turn as the run stopped
+        self._finishing: Finishing | None = None
         self._asked: list[Any] | None = None
-
-    def _make_algorithm(self) -> Algorithm:
-        problem, settings = self.problem, self.settings
-        kind = settings.algorithm_class
-        if problem.objectives and kind.from_paper:
-            raise InputError(
-                f"{settings.algorithm_name} takes one fitness. Several objectives need auto."
-            )
-        setup = Setup(
-            self.base,
-            self.rng,
-            settings.population,
-            initial_programs(self.base, settings.initial),
-            settings.initialisation,
-            settings.options,
-            by_tree=problem.takes == "tree",
-            inputs=problem.inputs,
-            noisy=problem.noisy,
-            objectives=len(problem.directions),
-            can_downsample=problem.can_downsample and not self.compiled,
-            case_count=None if self.caller.cases is None else len(self.caller.cases),
-            tunes_constants=self.compiled
-            and not kind.from_paper
-            and bool(self.base.layout.constants),
-        )
-        return kind(setup)
 
     # What users call.
 
@@ -115,11 +91,14 @@ class Search:
     def stop(self, reason: str = "callback") -> None:
         """End the search. Unless it was interrupted, the winner is still shrunk and checked."""
         self.stop_reason = reason if reason == "interrupted" else self.stop_reason or reason
-        self.done = self.done or reason == "interrupted"
+        if reason == "interrupted":
+            if not self._finishing:
+                self._begin_finishing()
+            self.done = True
 
     def result(self) -> Result:
         """The run so far."""
-        self._require_a_score(finished=True)
+        self.ledger.require_a_score()
         return summarise(self)
 
     @property
@@ -172,13 +151,15 @@ class Search:
             self._open()
         if self.done or not self.current:
             return None
-        self.ledger.evaluations += self.current.skip_known(self._budget())
-        if self.current.complete or self._budget() <= 0:
+        self.ledger.evaluations += self.current.skip_known(self.budget())
+        if self.current.complete or self.budget() <= 0:
             self.done = bool(self._finishing) and not self.current.complete
             return None
-        waiting = self.current.waiting(self._budget())
+        waiting = self.current.waiting(self.budget())
         repeats = len(self.current.programs) - self.current.counted - len(waiting)
-        spare = min(self._budget() - repeats, 1 << 40) * self.setup.tunes_constants
+        spare = min(self.budget() - repeats, 1 << 40) * self.setup.tunes_constants
+        if self.extendable and self._budget_shapes(len(waiting), spare, self.current):
+            self._end_extendable()
         return Request(waiting, self.current.cases, 0 if self._checking else int(max(spare, 0)))
 
     def advance(self) -> Request | None:
@@ -235,7 +216,7 @@ class Search:
 
     # The steps.
 
-    def _budget(self) -> float:
+    def budget(self) -> float:
         """The evaluations left. The search leaves a few for finishing."""
         total = self.settings.evaluations
         if total is None:
@@ -246,6 +227,23 @@ class Search:
             reserve = total // 20 if self.problem.noisy else reserve
         return total - reserve - self.evaluations
 
+    def _budget_shapes(self, waiting: int, spare: float, generation: Generation) -> bool:
+        """Whether the budget changes a batch that is scored as one, and so perhaps its scores."""
+        if not self.compiled and self.problem.takes != "batch":
+            return False
+        most = getattr(self.problem.fitness, "batch_size", math.inf) if self.compiled else math.inf
+        full = min(len(generation.fresh) - generation.called, most)
+        return waiting < full or (self.setup.tunes_constants and spare < full * (MOST_TUNING + 1))
+
+    def _end_extendable(self) -> None:
+        if self.extendable:
+            self.before_ending()
+            self.extendable = False
+
+    @property
+    def _checking(self) -> bool:
+        return self._finishing is not None and self._finishing.checking
+
     def _out_of_time(self, share: float) -> bool:
         # Start-up can outlast a short limit, and a run with no result at all helps nobody.
         begun = self.fitness_calls > 0 or self.generation > 0
@@ -254,7 +252,9 @@ class Search:
     def _should_stop(self) -> bool:
         if self.ledger.solution:
             self.stop_reason = "solved"
-        elif self._budget() <= 0:
+        elif self.ledger.exhausted:
+            self.stop("exhausted")
+        elif self.budget() <= 0:
             self.stop("evaluations")
         elif self._out_of_time(1 - FINISHING_TIME):
             self.stop("time")
@@ -264,7 +264,7 @@ class Search:
         cases, archive = None, self.ledger.archive
         self.retesting = not self._finishing and self.ledger.retests_owed >= 2
         if self._finishing:
-            programs = next(self._finishing, None)
+            programs = next(self._finishing.batches, None)
             if programs is None:
                 self.done = True
                 return
@@ -273,7 +273,7 @@ class Search:
         else:
             programs, cases = self.algorithm.ask(), self.algorithm.cases
             if not len(programs):
-                self.stop("exhausted")
+                self.ledger.exhausted = True
                 return
         if self.cache.full:
             self.cache = ScoreCache()
@@ -302,7 +302,7 @@ class Search:
         ledger.generations += 1
         if (ledger.generations - 1) % ledger.stride == 0:
             ledger.mark(self.milestone(generation.programs, scores))
-        self._require_a_score(finished=False)
+        ledger.require_a_score(min(self.settings.population or FIRST_CALLS, FIRST_CALLS))
         if self.problem.noisy and len(ledger.archive.programs):
             ledger.retests_owed += RETEST_SHARE * len(generation.programs)
         if not ledger.solution:
@@ -331,60 +331,20 @@ class Search:
                 self._propose(winner.programs, winner.scores)
 
     def _begin_finishing(self) -> None:
+        self._end_extendable()
         generation, ledger = self.current, self.ledger
         ledger.archive, self.current = self.archive(), None
         if generation and generation.counted:
             ledger.invalid += int((generation.rows[: generation.counted] < 0).sum())
             ledger.mark(self.milestone(generation.programs, generation.scores(self.cache)))
-        self._finishing = self._finish()
-
-    def _finish(self) -> Iterator[Population]:
-        """The batches that follow the search: retests, or shrinking and one last check."""
-        allowance = self.evaluations + max(self.evaluations // 10, 200)
-        if not len(self.winner().programs):
-            return
-        if self.problem.noisy:
-            while (
-                isinstance(archive := self.ledger.archive, Contenders) and not self.ledger.solution
-            ):
-                if self.evaluations >= allowance or self._budget() <= 0:
-                    break
-                yield archive.retests(int(min(self._budget(), 18)))
-            return
-        node = 0
-        while not self.algorithm.from_paper and self._budget() > 1 and self.evaluations < allowance:
-            program = self.winner().programs
-            nodes = np.arange(node, min(node + SHRINK_STEP, program.sizes[0]))
-            if not len(nodes):
-                break
-            versions = smaller_versions(program, nodes, self.base, self.rng)
-            yield versions.take(np.arange(min(len(versions), self._budget() - 1), dtype=np.int64))
-            node += SHRINK_STEP * (self.winner().programs.sizes[0] == program.sizes[0])
-        if self._budget() > 0 and not self.compiled:
-            self._checking = True
-            yield self.winner().programs
-
-    def _require_a_score(self, finished: bool) -> None:
-        """Fail the run if it has had a fair try and no call has given a score."""
-        ledger = self.ledger
-        if ledger.good_calls:
-            return
-        if ledger.failures and (
-            finished
-            or ledger.evaluations >= min(self.settings.population or FIRST_CALLS, FIRST_CALLS)
-        ):
-            first = next(iter(ledger.failures.values()))
-            raise RunError(
-                f"Every one of the first {ledger.fitness_calls:,} fitness calls failed. "
-                f"The first was on the program:\n\n{first.program}\n\n{first.detail}"
-            )
-        if finished and ledger.invalid:
-            raise RunError(
-                f"All {ledger.invalid:,} programs overran a limit, so none was scored. "
-                "Raise max_size, max_depth, codons or wraps, or use auto."
-            )
-        if finished:
-            raise RunError("The run ended before any program had a score.")
+        while self.strays and not ledger.solution:
+            programs, scored = self.strays.pop(0)
+            self.current = Generation.open(programs, None, None, self.setup.by_tree)
+            self.record(scored)
+            ledger.archive, self.current = self.archive(), None
+        if ledger.solution and self.stop_reason != "interrupted":
+            self.stop_reason = "solved"
+        self._finishing = Finishing(self)
 
 
 def _told(program: str) -> float:

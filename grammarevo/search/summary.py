@@ -1,7 +1,6 @@
 """From a search to its Result: the final programs, and what the user should be told."""
 
 import math
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -60,22 +59,6 @@ def summarise(search: "Search") -> Result:
         failures=list(ledger.failures.values()),
         notes=[*getattr(problem.fitness, "notes", ()), *_notes(search, best)],
     )
-
-
-def with_tests(result: Result, search: "Search") -> Result:
-    """The result with its final programs scored by the problem's `test`, if it has one."""
-    if search.problem.test is None:
-        return result
-    caller = Caller(search.problem.test, aggregate=search.problem.aggregate)
-    scored = caller.call([each.program for each in reversed(result.front)])
-    scores = [*scored.fitness.tolist(), *[None] * len(result.front)]  # Ctrl-C leaves some out
-    front = [replace(each, test=test) for each, test in zip(reversed(result.front), scores)][::-1]
-    notes = (
-        [f"test failed on the best program:\n{scored.failures[0].detail}"]
-        if 0 in scored.failures
-        else []
-    )
-    return replace(result, best=front[-1], front=front, notes=result.notes + notes)
 
 
 def _reference_scores(search: "Search", programs: Population) -> Scores:

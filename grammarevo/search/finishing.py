@@ -1,0 +1,58 @@
+"""What follows the search: retests of a noisy winner, or else shrinking and one last check."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from grammarevo.algorithms.shrinking import smaller_versions
+from grammarevo.programs.population import Population
+from grammarevo.search.archive import Contenders
+
+if TYPE_CHECKING:
+    from grammarevo.search.loop import Search
+
+SHRINK_STEP = 8  # nodes to a batch
+RETEST_STEP = 18
+
+
+class Finishing:
+    """The last batches of a run. It is never saved: a resumed run goes through it again."""
+
+    def __init__(self, search: "Search") -> None:
+        self.search = search
+        self.allowance = search.evaluations + max(search.evaluations // 10, 200)
+        self.checking = False  # the batch is the winner, whose new score is only compared
+        self.batches = self._batches()
+
+    def _batches(self) -> Iterator[Population]:
+        search = self.search
+        if not len(search.winner().programs):
+            return
+        if search.problem.noisy:
+            yield from self._retests()
+            return
+        if not search.algorithm.from_paper:
+            yield from self._shrinking()
+        if search.budget() > 0 and not search.compiled:
+            self.checking = True
+            yield search.winner().programs
+
+    def _room(self, kept_back: int) -> bool:
+        return self.search.budget() > kept_back and self.search.evaluations < self.allowance
+
+    def _retests(self) -> Iterator[Population]:
+        ledger = self.search.ledger
+        while isinstance(ledger.archive, Contenders) and not ledger.solution and self._room(0):
+            yield ledger.archive.retests(int(min(self.search.budget(), RETEST_STEP)))
+
+    def _shrinking(self) -> Iterator[Population]:
+        search, node = self.search, 0
+        while self._room(1):
+            program = search.winner().programs
+            nodes = np.arange(node, min(node + SHRINK_STEP, program.sizes[0]))
+            if not len(nodes):
+                return
+            versions = smaller_versions(program, nodes, search.base, search.rng)
+            yield versions.take(np.arange(min(len(versions), search.budget() - 1), dtype=np.int64))
+            node += SHRINK_STEP * (search.winner().programs.sizes[0] == program.sizes[0])
