@@ -1,25 +1,27 @@
 """The score of one given program."""
 
 import json
+from contextlib import closing
 from math import isnan
 from typing import Any
 
 from grammarevo.errors import RunError
-from grammarevo.evaluation.function import Caller
-from grammarevo.evaluation.scored import NOT_A_NUMBER, Scored
+from grammarevo.evaluation.scored import NOT_A_NUMBER, Request, Scored, Scorer
 from grammarevo.programs.tree import Tree
+from grammarevo.search.loop import Search
 from grammarevo.search.problem import Problem
+from grammarevo.search.solving import _scorer
 
 
 def score_program(problem: Problem, tree: Tree) -> dict[str, Any]:
-    """Call the fitness on a program, and `test` too if the problem has one."""
-    scored = _call(problem.caller(), tree, "The fitness")
-    found: dict[str, Any] = {"program": str(tree), "fitness": float(scored.fitness[0])}
-    if problem.directions and scored.errors is not None:
-        found["objectives"] = dict(zip(problem.directions, scored.errors[0].tolist()))
-    if problem.test:
-        held_out = Caller(problem.test, aggregate=problem.aggregate)
-        found["test"] = float(_call(held_out, tree, "test").fitness[0])
+    """Call the fitness on a program as a run would, and `test` too if the problem has one."""
+    with closing(_scorer(Search(problem), None, None)) as scorer:
+        scored = _call(scorer, tree, "fitness")
+        found: dict[str, Any] = {"program": str(tree), "fitness": float(scored.fitness[0])}
+        if problem.directions and scored.errors is not None:
+            found["objectives"] = dict(zip(problem.directions, scored.errors[0].tolist()))
+        if problem.test:
+            found["test"] = float(_call(scorer, tree, "test").fitness[0])
     return found | {"solved": bool(scored.solved), "size": tree.size, "depth": tree.depth}
 
 
@@ -28,11 +30,10 @@ def without_infinities(score: dict[str, Any]) -> dict[str, Any]:
     return json.loads(json.dumps(score), parse_constant=lambda _: None)
 
 
-def _call(caller: Caller, tree: Tree, what: str) -> Scored:
-    scored = caller.call(caller.arguments(tree.population()))
-    if caller.interrupted:
-        raise KeyboardInterrupt
+def _call(scorer: Scorer, tree: Tree, role: str) -> Scored:
+    with closing(scorer.pieces(Request(tree.population()), [(0, 1)], role)) as pieces:
+        scored = next(piece.scored for piece in pieces if piece and len(piece.scored.fitness))
     if isnan(scored.fitness[0]):
         failure = scored.failures.get(0, NOT_A_NUMBER)
-        raise RunError(f"{what} failed on this program.\n\n{failure.detail}")
+        raise RunError(f"{role}() failed on this program.\n\n{failure.detail}")
     return scored

@@ -133,6 +133,18 @@ def test_score_shows_why_the_fitness_failed():
     assert "ZeroDivisionError" in run("score", "my.py", "x+0", status=1).stderr
 
 
+def test_score_keeps_to_the_timeout():
+    endless = "\ntimeout = 0.2\ndef fitness(program):\n    while True: pass\n"
+    Path("my.py").write_text(PROBLEM + endless)
+    assert "0.2 s" in run("score", "my.py", "x", status=1).stderr
+
+
+def test_score_names_objectives():
+    several = "\nobjectives = ['a', 'b']\ntarget = None\nfitness = lambda program: (1, 2)\n"
+    Path("my.py").write_text(PROBLEM + several)
+    assert json.loads(run("score", "my.py", "x", "--json").stdout)["objectives"] == {"a": 1, "b": 2}
+
+
 def test_learn():
     Path("examples.txt").write_text("x+1\nx+1+2+1\n")
     fitted = Grammar.from_text(run("learn", "my.py", "examples.txt", "--smoothing", "0").stdout)

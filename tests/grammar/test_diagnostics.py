@@ -15,82 +15,76 @@ def errors(text, **options):
     return caught.value.diagnostics
 
 
-@pytest.mark.parametrize(
-    ("text", "line", "column", "words"),
-    [
-        ("<s> ::= <exrp> <exrp>\n<expr> ::= x", 1, 9, "Did you mean 'expr'? It is used 2 times"),
-        ("<s> ::= <E>\n<e> ::= x", 1, 9, "Did you mean 'e'"),
-        ("<s> ::= <b+>", 1, 9, "<b> is not defined"),
-        ("<s> ::= x\n <s> ::= y", 2, 2, "defined twice, first on line 1"),
-        ("<s> ::= x | <t>\n<t> ::= <t>y", 2, 1, "can never finish"),
-        ("<s> ::= <s>'+ | x", 1, 12, "not closed"),
-        ("<s> ::= <t>\n<t> = x | y", 2, 1, "::= is missing"),
-        ("<s> ::= <t>\n  <t> := x", 2, 3, "::= is missing"),
-        ("<s> ::= <op>\n<op> + | -", 2, 1, "::= is missing"),
-        ("<s> -> <t> | x\n<t> ::= <s>", 1, 1, "::= is missing"),
-        ("<s> ::= x <t> ::= y", 1, 15, "starts no rule"),
-        ("<s> ::= <t>\nt ::= y", 2, 3, "starts no rule"),
-        ("<my rule> ::= x", 1, 11, "a name has no white space"),
-        ("My grammar\n<s> ::= x", 1, 1, "before the first rule"),
-        ("| x\n<s> ::= x", 1, 1, "before the first rule"),
-        ("", 1, 1, "empty"),
-        ("# only a comment\n", 1, 1, "empty"),
-        ("<s> ::= |", 1, 1, "no alternatives"),
-        ("<s> ::= x @-1 | y", 1, 11, "not a weight"),
-        ("<s> ::= x @0,5 | y", 1, 11, "not a weight"),
-        ("<s> ::= x @1e999", 1, 11, "not a weight"),
-        ("<s> ::= x @1e308 | y @1e308", 1, 1, "too large"),
-        ("<s> ::= x @2 | y", 1, 1, "leaves nothing"),
-        ("<s> ::= x @0 | y @0", 1, 1, "Every weight"),
-        ("<s> ::= x | @0.5", 1, 13, "no alternative"),
-        ("<s> ::= <int:5..1>", 1, 9, "empty"),
-        ("<s> ::= <int:0..1.5>", 1, 9, "whole numbers"),
-        ("<s> ::= <int:0..1e15>", 1, 9, "15 digits"),
-        ("<s> ::= <float:0, 1>", 1, 9, "can't be read"),
-        ("<s> ::= <float:0...5>", 1, 9, "can't be read"),
-        ("<s> ::= <float:0..1e999>", 1, 9, "too wide"),
-        ("<s> ::= <float:0..1 mean=0 sd=0>", 1, 9, "sd above 0"),
-        ("<s> ::= x | <s{5,2}>", 1, 13, "empty"),
-        ("<s> ::= x | <s{2-5}>", 1, 13, "can't be read"),
-        ("<s> ::= x | <s{1,1000000000}>", 1, 13, "at most 1,000"),
-        ("<s> ::= x | <s+ sep=,>", 1, 13, "in quotes"),
-        ('<s> ::= x | <s sep=",">', 1, 13, "needs a count"),
-        ("<s> ::= <s{0,1000}><s{1,1000}>", 1, 20, "more than 1,000,000 symbols"),
-        ("<s> ::= GE_RANGE:0", 1, 9, "empty"),
-        ("<s> ::= GE_RANGE:-3", 1, 9, "whole number"),
-        ("<s> ::= GE_RANGE:1000000000", 1, 9, "more than 100,000"),
-        ("<s> ::= GE_RANGE:n_vars", 1, 9, "--size n_vars=5"),
-        (r"<s> ::= \ud800", 1, 9, "not a character"),
-        ("# dialect: pybnf\n<s> ::= x \\l 1", 2, 11, "# dialect: sge"),
-        pytest.param(DOUBLING, 1, 1, "2,305,843,009,213,693,951 nodes", id="doubling"),
-    ],
-)
-def test_errors(text, line, column, words):
-    (error,) = errors(text)
-    assert (error.line, error.column) == (line, column)
-    assert words in error.message
+ERRORS = [
+    ("<s> ::= <exrp> <exrp>\n<expr> ::= x", 1, 9, "Did you mean 'expr'? It is used 2 times"),
+    ("<s> ::= <E>\n<e> ::= x", 1, 9, "Did you mean 'e'"),
+    ("<s> ::= <b+>", 1, 9, "<b> is not defined"),
+    ("<s> ::= x\n <s> ::= y", 2, 2, "defined twice, first on line 1"),
+    ("<s> ::= x | <t>\n<t> ::= <t>y", 2, 1, "can never finish"),
+    ("<s> ::= <s>'+ | x", 1, 12, "not closed"),
+    ("<s> ::= <t>\n<t> = x | y", 2, 1, "::= is missing"),
+    ("<s> ::= <t>\n  <t> := x", 2, 3, "::= is missing"),
+    ("<s> ::= <op>\n<op> + | -", 2, 1, "::= is missing"),
+    ("<s> -> <t> | x\n<t> ::= <s>", 1, 1, "::= is missing"),
+    ("<s> ::= x <t> ::= y", 1, 15, "starts no rule"),
+    ("<s> ::= <t>\nt ::= y", 2, 3, "starts no rule"),
+    ("<my rule> ::= x", 1, 11, "a name has no white space"),
+    ("My grammar\n<s> ::= x", 1, 1, "before the first rule"),
+    ("| x\n<s> ::= x", 1, 1, "before the first rule"),
+    ("", 1, 1, "empty"),
+    ("# only a comment\n", 1, 1, "empty"),
+    ("<s> ::= |", 1, 1, "no alternatives"),
+    ("<s> ::= x @-1 | y", 1, 11, "not a weight"),
+    ("<s> ::= x @0,5 | y", 1, 11, "not a weight"),
+    ("<s> ::= x @1e999", 1, 11, "not a weight"),
+    ("<s> ::= x @1e308 | y @1e308", 1, 1, "too large"),
+    ("<s> ::= x @2 | y", 1, 1, "leaves nothing"),
+    ("<s> ::= x @0 | y @0", 1, 1, "Every weight"),
+    ("<s> ::= x | @0.5", 1, 13, "no alternative"),
+    ("<s> ::= <int:5..1>", 1, 9, "empty"),
+    ("<s> ::= <int:0..1.5>", 1, 9, "whole numbers"),
+    ("<s> ::= <int:0..1e15>", 1, 9, "15 digits"),
+    ("<s> ::= <float:0, 1>", 1, 9, "can't be read"),
+    ("<s> ::= <float:0...5>", 1, 9, "can't be read"),
+    ("<s> ::= <float:0..1e999>", 1, 9, "too wide"),
+    ("<s> ::= <float:0..1 mean=0 sd=0>", 1, 9, "sd above 0"),
+    ("<s> ::= x | <s{5,2}>", 1, 13, "empty"),
+    ("<s> ::= x | <s{2-5}>", 1, 13, "can't be read"),
+    ("<s> ::= x | <s{1,1000000000}>", 1, 13, "at most 1,000"),
+    ("<s> ::= x | <s+ sep=,>", 1, 13, "in quotes"),
+    ('<s> ::= x | <s sep=",">', 1, 13, "needs a count"),
+    ("<s> ::= <s{0,1000}><s{1,1000}>", 1, 20, "more than 1,000,000 symbols"),
+    ("<s> ::= GE_RANGE:0", 1, 9, "empty"),
+    ("<s> ::= GE_RANGE:-3", 1, 9, "whole number"),
+    ("<s> ::= GE_RANGE:1000000000", 1, 9, "more than 100,000"),
+    ("<s> ::= GE_RANGE:n_vars", 1, 9, "--size n_vars=5"),
+    (r"<s> ::= \ud800", 1, 9, "not a character"),
+    ("# dialect: pybnf\n<s> ::= x \\l 1", 2, 11, "# dialect: sge"),
+    (DOUBLING, 1, 1, "2,305,843,009,213,693,951 nodes"),
+]
+WARNINGS = {
+    "<s> ::= x\n<t> ::= <t>": (2, 1, "never reached"),
+    "<s> ::= x | | y": (1, 11, "blank alternative"),
+    "<s> ::=\n | x": (2, 2, "blank alternative"),
+    '<s> ::= "a <s>"': (1, 12, "in quotes"),
+    "<s> ::= f(x|<s>) | y": (1, 12, "inside parentheses"),
+    "<s> ::= x | <float:-1..1>**2": (1, 13, "negative constant"),
+    "<s> ::= <c> <op> 2\n<c> ::= <int:-1..1>\n<op> ::= + | ^": (1, 9, "negative constant"),
+    "<s> ::= x@0.5 | y": (1, 10, "plain text"),
+    "<s> ::= GE_GENERATE:names": (1, 9, "`rules`"),
+    "<s> ::= x[GE_RANGE:5]": (1, 11, "plain text"),
+    "# dialect: pybnf\n<s> ::= x \\le 1": (2, 11, "# dialect: sge"),
+}
+CASES = [("error", *each) for each in ERRORS]
+CASES += [("warning", text, *found) for text, found in WARNINGS.items()]
 
 
-@pytest.mark.parametrize(
-    ("text", "line", "column", "words"),
-    [
-        ("<s> ::= x\n<t> ::= <t>", 2, 1, "never reached"),
-        ("<s> ::= x | | y", 1, 11, "blank alternative"),
-        ("<s> ::=\n | x", 2, 2, "blank alternative"),
-        ('<s> ::= "a <s>"', 1, 12, "in quotes"),
-        ("<s> ::= f(x|<s>) | y", 1, 12, "inside parentheses"),
-        ("<s> ::= x | <float:-1..1>**2", 1, 13, "negative constant"),
-        ("<s> ::= <c> <op> 2\n<c> ::= <int:-1..1>\n<op> ::= + | ^", 1, 9, "negative constant"),
-        ("<s> ::= x@0.5 | y", 1, 10, "plain text"),
-        ("<s> ::= GE_GENERATE:names", 1, 9, "`rules`"),
-        ("<s> ::= x[GE_RANGE:5]", 1, 11, "plain text"),
-        ("# dialect: pybnf\n<s> ::= x \\le 1", 2, 11, "# dialect: sge"),
-    ],
-)
-def test_warnings(text, line, column, words):
-    (warning,) = Grammar.from_text(text).warnings
-    assert (warning.line, warning.column) == (line, column)
-    assert words in warning.message
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case[1][:40])
+def test_each_mistake_is_reported_once_at_its_place(case):
+    severity, text, line, column, words = case
+    (found,) = errors(text) if severity == "error" else Grammar.from_text(text).warnings
+    assert (found.severity, found.line, found.column) == (severity, line, column)
+    assert words in found.message
 
 
 @pytest.mark.parametrize(
