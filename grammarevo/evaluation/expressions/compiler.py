@@ -279,7 +279,7 @@ def _compile(
                 waiting[top - 1], place = slot, _BEFORE_OPERAND
             elif role == COMMA and opener == FUNCTION:
                 place = _BEFORE_OPERAND
-            elif role == CLOSE and (opener == OPEN or opener == FUNCTION):
+            elif role == CLOSE and opener in (OPEN, FUNCTION):
                 top, depth = top - 1, depth - 1
                 if opener == FUNCTION:
                     function = tokens[waiting[top]]

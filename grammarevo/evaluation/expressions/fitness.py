@@ -96,16 +96,16 @@ class FormulaFitness:
             return math.inf
         if len(nodes) > self.max_nodes:
             return math.inf
-        outputs = self._outputs(nodes)
+        outputs = self.outputs(nodes)
         slope, intercept = self._line(outputs)
         with np.errstate(all="ignore"):
             return reference_score(slope * outputs + intercept, self.table)
 
-    def scaled(self, program: str) -> str:
+    def scaled(self, program: str, line: tuple[float, float] | None = None) -> str:
         """The formula that a program's score belongs to: with its slope and intercept, if any."""
         if not self.table.scale:
             return program
-        slope, intercept = self._line(self._outputs(self.language.parse(program)))
+        slope, intercept = line or self._line(self.outputs(self.language.parse(program)))
         return f"{slope!r}*({program}) {'-' if intercept < 0 else '+'} {abs(intercept)!r}"
 
     @property
@@ -194,12 +194,13 @@ class FormulaFitness:
             except NestingError:
                 continue
             self._first_in_numpy = self._first_in_numpy or text[:200]
-            if len(nodes) <= self.max_nodes and np.isfinite(outputs := self._outputs(nodes)).all():
+            if len(nodes) <= self.max_nodes and np.isfinite(outputs := self.outputs(nodes)).all():
                 padded = np.resize(outputs, len(self.table.target))
                 scores.fitness[index] = score_outputs(padded, self.table, scores.errors[index])[0]
                 self.node_rows += len(nodes) * self.table.rows
 
-    def _outputs(self, nodes: Sequence[Node]) -> Floats:
+    def outputs(self, nodes: Sequence[Node]) -> Floats:
+        """A parsed formula's value in each row, before any scaling."""
         return self.language.evaluate(nodes, self.table.columns[:, : self.table.rows])
 
     def _line(self, outputs: Floats) -> tuple[float, float]:

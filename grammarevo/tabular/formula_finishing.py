@@ -1,0 +1,140 @@
+"""From a search's program to the formula that is shown: constants refitted, snapped and rounded."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import expit
+
+from grammarevo.evaluation.expressions import FormulaFitness, Node
+from grammarevo.evaluation.expressions.scoring import reference_score
+from grammarevo.grammar import Constant, Grammar, Production, Rule
+from grammarevo.grammar.grammar import Symbol
+from grammarevo.programs.arrays import Floats
+from grammarevo.programs.layout import Layout
+from grammarevo.programs.population import Population
+from grammarevo.tabular.formula_text import written
+
+FREE = Constant(-9.9999999999999e99, 9.9999999999999e99, False)
+NEAR = 0.01  # of a whole or half number, for a constant to be tried at it
+LARGEST_NICE = 12
+ROUNDING_COST = 5e-4  # the share of the loss that shorter constants may add
+
+Nodes = list[Node]
+
+
+class Finisher:
+    """Works on formulas of the default grammar. `exact` is the loss of a perfect fit."""
+
+    def __init__(self, fitness: FormulaFitness, exact: float) -> None:
+        self.fitness, self.exact, self.calls = fitness, exact, 0
+
+    def loss(self, nodes: Nodes) -> float:
+        """The fitness of a formula."""
+        self.calls += 1
+        return reference_score(self.fitness.outputs(nodes), self.fitness.table)
+
+    def tuned(self, nodes: Nodes) -> Nodes:
+        """The formula with its constants fitted again, but for those at whole and half numbers."""
+        free = [index for index, node in enumerate(nodes) if _is_free(node)]
+        if not free:
+            return nodes
+        stack: list[list[Symbol]] = []
+        for index, (kind, value, arity) in enumerate(nodes):
+            parts = [symbol for _ in range(arity) for symbol in [*stack.pop()[::-1], ","]][-2::-1]
+            if arity:
+                stack.append([f"{value}(", *parts, ")"])
+            else:
+                stack.append(
+                    [FREE if index in free else f"x[{value}]" if kind == "column" else repr(value)]
+                )
+        layout = Layout(Grammar((Rule("formula", (Production(tuple(stack[0]), 1.0),)),)))
+        values = [0.0, *(nodes[index].value for index in free)]
+        program = Population.of(layout, [0] + [1] * len(free), values, [len(values)])
+        found = self.fitness.evaluate(program, None, True)
+        self.calls += 1 + found.extra_evaluations
+        return _with(nodes, dict(zip(free, (found.population or program).values[1:].tolist())))
+
+    def snapped(self, nodes: Nodes) -> Nodes:
+        """Fix each constant at a simple value where that costs less than Akaike's criterion allows."""
+        loss, slack = self.loss(nodes), 1 + 2 / self.fitness.table.rows
+        for index in reversed(range(len(nodes))):
+            for value in self._simple_values(nodes, index, loss):
+                trial = self.tuned(_with(nodes, {index: value}))
+                if (found := self.loss(trial)) <= max(loss * slack, self.exact):
+                    nodes, loss = trial, found
+                    break
+        return nodes
+
+    def _simple_values(self, nodes: Nodes, index: int, loss: float) -> Iterator[float]:
+        if not _is_free(nodes[index]):
+            return
+        value, is_intercept = nodes[index].value, index == len(nodes) - 2
+        if loss <= self.exact or (is_intercept and value * value < loss):
+            yield 0.0
+        nice = round(2 * value) / 2
+        if 0 < abs(nice) <= LARGEST_NICE and abs(value - nice) < NEAR:
+            yield nice
+        elif loss <= self.exact and nodes[index + 1 : index + 2] != [Node("operation", "power", 2)]:
+            yield 1.0  # of two constants that only act together, one can go
+
+    def text(self, nodes: Nodes, line: tuple[float, float] | None) -> str:
+        """A formula's tidy text, with few digits. A slope and an intercept go into its weights."""
+        if line:
+            values = {index: line[0] * nodes[index].value for index in _weights(nodes)}
+            values[len(nodes) - 2] += line[1]
+            nodes = _with(nodes, values)
+        outputs = self.fitness.outputs(nodes)
+        # Log-odds need a fixed precision, and predictions need one far below their error.
+        allowed = 1e-4 if line else max(self.loss(nodes) * ROUNDING_COST, self.exact / 4)
+        free = [index for index, node in enumerate(nodes) if _is_free(node)]
+        for digits in 4, 6, 8, 10, 12, 17:
+            trial = _with(nodes, {at: float(f"{nodes[at].value:.{digits}g}") for at in free})
+            with np.errstate(all="ignore"):
+                if np.mean((self.fitness.outputs(trial) - outputs) ** 2) <= allowed:
+                    break
+        return written(trial, self.fitness.names)
+
+
+def _is_free(node: Node) -> bool:
+    return node.kind == "number" and not (abs(node.value) <= LARGEST_NICE and node.value % 0.5 == 0)
+
+
+def _with(nodes: Nodes, values: dict[int, float]) -> Nodes:
+    return [Node("number", values[at]) if at in values else node for at, node in enumerate(nodes)]
+
+
+def _weights(nodes: Nodes) -> list[int]:
+    """Where the weight of each term of a sum is; the intercept is one."""
+    stack: list[list[int]] = []
+    for index, (kind, value, arity) in enumerate(nodes):
+        parts = [stack.pop() for _ in range(arity)][::-1]
+        if kind == "number":
+            stack.append([index])
+        else:
+            stack.append(parts[0] + parts[1] if value == "add" else parts[0] if parts else [])
+    return stack[0]
+
+
+def log_odds_line(outputs: Floats, positive: Floats) -> tuple[float, float]:
+    """The slope and intercept that turn outputs into log-odds, by Platt's (1999) method."""
+    ones = float(positive.sum())
+    zeros = len(positive) - ones
+    target = np.where(positive, (ones + 1) / (ones + 2), 1 / (zeros + 2))
+    mean, spread = float(outputs.mean()), float(outputs.std())
+    spread = spread if 1e-12 * abs(mean) < spread else math.inf
+    design = np.array([(outputs - mean) / spread, np.ones(len(outputs))])
+    line, loss, step = np.array([0.0, math.log((ones + 1) / (zeros + 1))]), math.inf, np.zeros(2)
+    for _ in range(60):
+        odds = (line + step) @ design
+        found = float(np.logaddexp(0, odds).sum() - target @ odds)
+        if found > loss:
+            step /= 2
+            continue
+        line, gain, loss = line + step, loss - found, found
+        if gain < 1e-7 * loss:
+            break
+        chance = expit(odds)
+        curvature = (design * (chance * (1 - chance))) @ design.T + 1e-9 * np.eye(2)
+        step = np.linalg.solve(curvature, design @ (target - chance))
+    return float(line[0] / spread), float(line[1] - line[0] * mean / spread)
