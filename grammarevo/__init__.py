@@ -19,6 +19,7 @@ _HOMES = {
     "RunError": "errors",
     "Search": "search.loop",
     "Tree": "programs.tree",
+    "Verbatim": "grammar",
     "compare": "search.comparison",
     "fit_probabilities": "models.examples",
     "load_problem": "search.loading",

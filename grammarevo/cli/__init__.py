@@ -14,11 +14,13 @@ COMMANDS = (
     "new",
     "check",
     "sample",
+    "learn",
     "solve",
     "score",
     "show",
     "report",
     "compare",
+    "trace",
     "fit",
     "predict",
 )
@@ -38,7 +40,9 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except GrammarevoError as error:
-            click.echo(f"Error: {error}", err=True)
+            from grammarevo.display.text import escaped
+
+            click.echo(f"Error: {escaped(str(error))}", err=True)
             ctx.exit(error.exit_status)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)

@@ -116,7 +116,7 @@ class Expansions:
         )
 
     def text_of(self, rule: int) -> str:
-        """An expansion tree as an alternative. A shortened list is marked with a star."""
+        """An expansion tree as an alternative. A shortened list is marked with a dagger."""
         places, layout, written = self.places, self.layout, []
         symbols = list(layout.symbol_ids)
         stack: list[int | str] = [int(self.root[rule])]
@@ -132,7 +132,7 @@ class Expansions:
                 stack += reversed(parts)
             else:
                 written.append(
-                    symbol_text(symbols[places.symbol[item]]) + "*" * (item in self.removed)
+                    symbol_text(symbols[places.symbol[item]]) + "†" * (item in self.removed)
                 )
         return "".join(written) or '""'
 

@@ -17,6 +17,8 @@ from grammarevo.evaluation.scored import user_traceback
 from grammarevo.search.problem import MODULE_FOLDER, Definition, Origin, Problem
 
 OPTIONAL_NAMES = (*(field.name for field in fields(Definition)), "rules", "sizes")
+# Modules often hold their own data under these names, so only a Problem's keywords set them.
+KEYWORDS_ONLY = ("notes", "baselines", "folds")
 # Ignoring one of these would quietly search in the wrong direction.
 WRONG_NAMES = ("maximise", "minimize", "minimise", "MAXIMIZE", "Maximize")
 
@@ -109,7 +111,7 @@ def _problem_in(module: ModuleType, settings: Mapping[str, Any]) -> Problem:
     for name in WRONG_NAMES:
         if isinstance(names.get(name), bool):
             raise InputError(f"{name} has no effect. Write maximize = True or maximize = False.")
-    given = {name: names[name] for name in OPTIONAL_NAMES if name in names}
+    given = {name: names[name] for name in OPTIONAL_NAMES if name in names.keys() - KEYWORDS_ONLY}
     if not isinstance(given.get("sizes"), Mapping):  # a common name for the module's own data
         given.pop("sizes", None)
     return Problem(names["grammar"], names["fitness"], **given)

@@ -46,6 +46,10 @@ class Definition:
     max_depth: int | None = None
     inputs: Sequence[str] = ()
     language: str | None = None
+    default_evaluations: int | None = None
+    notes: Sequence[str] = ()
+    baselines: Mapping[str, float] | None = None
+    folds: Mapping[Any, int] | None = None
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -93,6 +97,8 @@ class Problem(Definition):
             real_number("target, the fitness at which to stop,", self.target)
         if self.timeout is not None:
             real_number("timeout", self.timeout, 0.001)
+        if self.default_evaluations is not None:
+            whole_number("default_evaluations", self.default_evaluations, 1)
         one_of("takes", self.takes, ("text", "tree", "batch"))
         if self.objectives is not None:
             listed = isinstance(self.objectives, list | tuple | Mapping)

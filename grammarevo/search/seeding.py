@@ -12,18 +12,12 @@ from grammarevo.programs.tree import Tree
 
 def initial_programs(base: Model, programs: Sequence[str | Tree]) -> Population:
     """Parse the programs, and check them against the limits."""
-    none = Population.of(base.layout, [], [], [])
     if not programs:
-        return none
+        return Population.of(base.layout, [], [], [])
     from grammarevo.programs.parsing import parse_programs
 
-    grammar = base.layout.grammar
-    # A tree from another grammar, such as a learned one, is read again from its text.
-    ready = {n: each for n, each in enumerate(programs) if getattr(each, "grammar", 0) == grammar}
-    others = [n for n in range(len(programs)) if n not in ready]
-    if others:
-        ready |= zip(others, parse_programs(grammar, [str(programs[n]) for n in others]))
-    seeds = Population.join([none, *(tree.population() for _, tree in sorted(ready.items()))])  # type: ignore[union-attr]
+    trees = parse_programs(base.layout.grammar, programs)
+    seeds = Population.join([tree.population() for tree in trees])
     depths = seeds.shape.height[seeds.offsets[:-1]]
     for index in np.flatnonzero(~seeds.within(base.limits)):
         limit = "max_size" if seeds.sizes[index] > base.limits.max_size else "max_depth"

@@ -86,10 +86,17 @@ def prepare(subject: Any, fitness: Any, keywords: Mapping[str, Any]) -> tuple[Pr
                 f"The own options of {settings.algorithm_name} are: {', '.join(own) or 'none'}."
             )
     settings = replace(settings, options=options)
+    problem = _problem(subject, fitness, defined)
+    if problem.default_evaluations and keywords.get("evaluations") is None and not settings.time:
+        settings = replace(settings, evaluations=problem.default_evaluations)
+    return problem, settings
+
+
+def _problem(subject: Any, fitness: Any, defined: Mapping[str, Any]) -> Problem:
     if fitness is not None:
-        return Problem(subject, fitness, **defined), settings
+        return Problem(subject, fitness, **defined)
     if not isinstance(subject, Problem):
         if not isinstance(subject, str) and not hasattr(subject, "__fspath__"):
             raise InputError("Give a grammar and a fitness, or a Problem, or a problem module.")
         subject = load_problem(subject)
-    return replace(subject, **defined), settings
+    return replace(subject, **defined)

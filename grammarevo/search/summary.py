@@ -57,7 +57,7 @@ def summarise(search: "Search") -> Result:
         tables=tables,
         history=list(ledger.history),
         failures=list(ledger.failures.values()),
-        notes=[*getattr(problem.fitness, "notes", ()), *_notes(search, best)],
+        notes=[*problem.notes, *getattr(problem.fitness, "notes", ()), *_notes(search, best)],
     )
 
 
@@ -98,6 +98,8 @@ def _notes(search: "Search", best: Candidate) -> list[str]:
     if isinstance(archive, Contenders) and best.program in (texts := archive.programs.texts()):
         count = int(archive.counts[texts.index(best.program)])
         notes.append(f"The fitness is noisy, so the one shown is a mean of {count:,} scores.")
+    for name, score in (search.problem.baselines or {}).items():
+        notes.append(f"For comparison, {name} scores {score:.3g} on the test.")
     if search.stop_reason == "exhausted":
         notes.append("Every program within the limits has been tried.")
     elif search.ledger.solution is None:
