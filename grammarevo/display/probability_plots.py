@@ -1,7 +1,7 @@
 """Figures of what a model has learned: probabilities over time, and tables of them."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -91,8 +91,8 @@ def _heat_map(axes: "Axes", table: ProbabilityTable, title: str) -> None:
     for (row, column), share in np.ndenumerate(shares[rows]):
         colour = "white" if share > 0.55 else "black" if share >= 0.0005 else "0.7"
         axes.text(column, row, f"{share:.3f}", color=colour, ha="center", va="center", size=7.5)
-    style = {"parse_math": False, "fontsize": "small"}
-    slant = {} if table.by == "depth" else {"rotation": 35, "ha": "right"}
+    style: dict[str, Any] = {"parse_math": False, "fontsize": "small"}
+    slant: dict[str, Any] = {} if table.by == "depth" else {"rotation": 35, "ha": "right"}
     names = [shortened(table.columns[column]) for column in columns]
     axes.set_xticks(range(len(columns)), names, **style, **slant)
     axes.set_yticks(range(len(rows)), [shortened(table.rows[row]) for row in rows], **style)

@@ -9,7 +9,7 @@ from grammarevo.search.loading import read_settings
 from grammarevo.search.settings import Settings
 
 Algorithms = str | Sequence[Any] | Mapping[str, Mapping[str, Any]]
-"""Names such as "ge" or "cdpmbge:parent=literal,population=500"; or labels with their keywords."""
+"""Texts such as "ge", "ge:codons=20,wraps=2" or "short=ge:codons=20"; or keywords by label."""
 
 
 def read_variants(algorithms: Algorithms, shared: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
@@ -43,9 +43,10 @@ def read_variants(algorithms: Algorithms, shared: Mapping[str, Any]) -> dict[str
 def _read(algorithm: Any) -> tuple[str, dict[str, Any]]:
     if not isinstance(algorithm, str):
         return Settings(algorithm).algorithm_name, {"algorithm": algorithm}
-    name, _, options = algorithm.strip().partition(":")
+    head, _, options = algorithm.partition(":")
+    label, _, name = head.rpartition("=")
     pairs = re.split(r",(?=\s*[\w-]+\s*=)", options) if options else []
-    return algorithm.strip(), {**read_settings(pairs), "algorithm": name.strip()}
+    return (label or algorithm).strip(), {**read_settings(pairs), "algorithm": name.strip()}
 
 
 def _options_of(keywords: Mapping[str, Any]) -> set[str]:

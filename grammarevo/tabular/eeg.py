@@ -1,6 +1,6 @@
 """From raw EEG recordings with cues to a table of band powers, for the `intention` problem."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,7 @@ SEGMENT = 1.0  # seconds
 
 
 def band_power_table(
-    recordings: str | PathLike[str] | Iterable[Any],
+    recordings: Any,
     labels: Mapping[str, Any],
     *,
     window: tuple[float, float] = (0.5, 4.0),
@@ -47,7 +47,7 @@ def band_power_table(
     columns = [f"{channel}_{one_of('A band', band, bands)}".lower() for channel, band in features]
     tables = []
     single = isinstance(recordings, str | PathLike) or hasattr(recordings, "annotations")
-    for number, recording in enumerate([recordings] if single else recordings, 1):  # type: ignore[arg-type]
+    for number, recording in enumerate([recordings] if single else recordings, 1):
         is_file = isinstance(recording, str | PathLike)
         try:
             raw = _read(recording) if is_file else recording

@@ -1,0 +1,174 @@
+"""Comparisons and traces on the terminal."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from time import monotonic
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+from rich.table import Table
+from rich.text import Text
+
+from grammarevo.display.models import model_view
+from grammarevo.display.text import console_on, counted, duration, number, one_line, plain
+from grammarevo.search.comparison import Comparison, Watcher
+from grammarevo.search.statistics import Contrast, Summary
+from grammarevo.search.traces import Trace
+from grammarevo.search.trials import Trial
+
+SIGNIFICANT = 0.05
+QUIET_SECONDS = 5.0  # between plain lines of progress
+MEASURES = {
+    "fitness": "Best fitness",
+    "test": "Test score",
+    "evaluations": "Evaluations to success",
+}
+
+
+def comparison_view(comparison: Comparison) -> RenderableType:
+    """The summaries, the tests, each algorithm's best program, and the notes."""
+    runs = counted(len(comparison.runs), "run")
+    if comparison.interrupted:
+        runs = f"interrupted after {len(comparison.runs):,} of {comparison.planned:,} runs"
+    swept = f", sweeping {', '.join(comparison.swept)}" if comparison.swept else ""
+    better = "higher" if comparison.maximize else "lower"
+    heading = f"{comparison.problem}: {runs}{swept}. A {better} fitness is better."
+    parts: list[RenderableType] = [plain(heading, "bold"), Text(), _summaries(comparison)]
+    parts.append(Text(_key(comparison), "dim"))
+    for name, score in comparison.baselines.items():
+        parts.append(plain(f"For comparison, {name} scores {_figure(score)} on the test."))
+    for measure, title in MEASURES.items():
+        if contrasts := [each for each in comparison.contrasts if each.measure == measure]:
+            parts += [Text(), _contrasts(title, contrasts)]
+    if comparison.contrasts:
+        key = "Two-sided p-values, corrected by Holm's method over the pairs of each table."
+        parts.append(Text(key, "dim"))
+    parts += [Text(), _programs(comparison)]
+    if comparison.notes:
+        parts += [Text(), *(plain(note, "yellow") for note in comparison.notes)]
+    return Group(*parts)
+
+
+def traces_view(traces: Mapping[str, Trace]) -> RenderableType:
+    """How each traced run ended, and its last probabilities."""
+    parts: list[RenderableType] = []
+    for label, trace in traces.items():
+        if result := trace.result:
+            ending = f"fitness {number(result.fitness)}{', solved,' * result.solved} after "
+            ending += f"{counted(result.generations, 'generation')}, seed {result.seed}"
+            parts += [plain(f"{label}: {ending}", "bold"), Text()]
+            parts += [model_view(trace.snapshots[-1].tables), Text()]
+    return Group(*parts[:-1])
+
+
+@contextmanager
+def watching(quiet: bool) -> Iterator[Watcher | None]:
+    """A `progress` for `compare`, on standard error: a bar on a terminal, or else plain lines."""
+    console = console_on(sys.stderr)
+    columns = (TextColumn("{task.completed:,} of {task.total:,} runs"), BarColumn())
+    clocks = (TimeElapsedColumn(), TimeRemainingColumn())
+    live = console.is_interactive and not quiet
+    bar = Progress(*columns, *clocks, console=console, transient=True, redirect_stdout=False)
+    started = said = monotonic()
+
+    def watch(finished: Sequence[Trial], planned: int) -> None:
+        nonlocal said
+        if not bar.tasks:
+            bar.add_task("", total=planned, completed=len(finished))
+            kept = f", of which {len(finished):,} are saved already" if finished else ""
+            console.print(f"Comparing over {counted(planned, 'run')}{kept}.")
+            if live:
+                bar.start()
+        bar.update(bar.task_ids[0], completed=len(finished))
+        if not live and monotonic() - said >= QUIET_SECONDS:
+            said = monotonic()
+            console.print(f"{len(finished):,} of {planned:,} runs in {duration(said - started)}")
+
+    try:
+        yield None if quiet else watch
+    finally:
+        if live:
+            bar.stop()
+
+
+def _table(first: str, *others: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table.add_column(first, overflow="fold")
+    for heading in others:
+        table.add_column(heading, justify="right", no_wrap=True)
+    return table
+
+
+def _summaries(comparison: Comparison) -> Table:
+    cells: dict[str, Callable[[Summary], str]] = {
+        "Solved": lambda each: "-" if each.successes is None else f"{each.successes}/{each.runs}",
+        "95% CI": lambda each: "-".join(f"{100 * end:.0f}" for end in each.success_interval or ()),
+        "Fitness": lambda each: _figure(each.mean_fitness),
+        "SD": lambda each: _figure(each.sd_fitness, 3),
+        "Test": lambda each: _figure(each.mean_test),
+        "Test SD": lambda each: _figure(each.sd_test, 2),
+        "Solved at": lambda each: number(each.median_solved_at and round(each.median_solved_at)),
+        "Size": lambda each: number(each.median_size and round(each.median_size)),
+        "Time": lambda each: "-" if each.median_seconds is None else duration(each.median_seconds),
+    }
+    columns = {name: list(map(cell, comparison.summaries)) for name, cell in cells.items()}
+    columns["95% CI"] = [f"{text}%" if text else "-" for text in columns["95% CI"]]
+    columns = {name: texts for name, texts in columns.items() if set(texts) != {"-"}}
+    table = _table("Algorithm", *columns)
+    for summary, *row in zip(comparison.summaries, *columns.values()):
+        table.add_row(_label(summary.algorithm), *row)
+    return table
+
+
+def _key(comparison: Comparison) -> str:
+    over = "seeds, each averaged over the sweep" if comparison.swept else "runs"
+    solved = any(each.successes for each in comparison.summaries)
+    medians = "Solved at (evaluations, among successes), size" if solved else "Size"
+    return f"Scores are means over {over}. {medians} and time are medians."
+
+
+def _contrasts(title: str, contrasts: Sequence[Contrast]) -> Table:
+    welch = any(each.welch_p is not None for each in contrasts)
+    table = _table(title, *["Difference", "Welch p"] * welch, "First is lower", "Rank p")
+    for each in contrasts:
+        pair = Text.assemble(_label(each.first), (" vs ", "dim"), _label(each.second))
+        means = [Text(_figure(each.difference)), _p_value(each.welch_p)] if welch else []
+        table.add_row(pair, *means, f"{each.first_lower:.0%}", _p_value(each.rank_p))
+    return table
+
+
+def _programs(comparison: Comparison) -> Table:
+    """Chosen by fitness, never by the test, which would flatter them."""
+    table, sign = _table("Algorithm"), -1 if comparison.maximize else 1
+    table.add_column("Program with the best fitness", overflow="fold")
+    for summary in comparison.summaries:
+        runs = [run for run in comparison.runs if run.algorithm == summary.algorithm and run.curve]
+        if runs:
+            best = min(runs, key=lambda run: (not run.solved, sign * run.fitness, run.size))
+            place = [
+                f"seed {best.seed}",
+                *(f"{name} {value}" for name, value in best.settings.items()),
+            ]
+            where = (f"  ({one_line(', '.join(place))})", "dim")
+            table.add_row(
+                _label(summary.algorithm), Text.assemble(one_line(best.program, 160), where)
+            )
+    return table
+
+
+def _label(algorithm: str) -> Text:
+    return Text(one_line(algorithm), "cyan")
+
+
+def _figure(value: float | None, digits: int = 4) -> str:
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e9 else f"{value:.{digits}g}"
+
+
+def _p_value(value: float | None) -> Text:
+    if value is None:
+        return Text("-")
+    return Text(f"{value:.2g}" if value else "<1e-300", "bold" if value < SIGNIFICANT else "")
