@@ -239,7 +239,8 @@ def test_a_resumed_run_keeps_the_options_that_are_left_out():
 
 
 def test_a_slow_call_is_named_once(monkeypatch):
-    monkeypatch.setattr("grammarevo.search.watch.SLOW_SECONDS", 0.2)
+    for name in ("SLOW_SECONDS", "FIRST_SLOW_SECONDS"):
+        monkeypatch.setattr(f"grammarevo.search.watch.{name}", 0.2)
     problem(
         "import time\n"
         "def fitness(program):\n"

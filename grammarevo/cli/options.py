@@ -79,6 +79,9 @@ settings = _pairs_option("--set", "settings", "A setting of the module's problem
 algorithm_options = _pairs_option("--option", "options", "An algorithm's own option. Repeatable.")
 max_size = count_option("--max-size", "The most nodes in a derivation.  [default: 1000]")
 max_depth = count_option("--max-depth", "The deepest derivation, with the root at 0.")
+search = together(
+    population, evaluations, time, target, settings, algorithm_options, max_size, max_depth
+)
 initialisation = click.option(
     "--initialisation",
     metavar="METHOD",
@@ -134,12 +137,12 @@ def json_output(wanted: bool) -> Iterator[Callable[[Any], None]]:
 
     Load the user's module inside this, as it may print too.
     """
-    stream = sys.stdout
-    if wanted and stream is sys.__stdout__:
+    stream: Any = sys.stdout
+    if wanted and sys.__stdout__ and stream is sys.__stdout__:
         # C code and child processes write to the descriptor, some as late as exit, so it is
         # never given back.
         stream.flush()
         stream = os.fdopen(os.dup(stream.fileno()), "w")
-        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        os.dup2(sys.stderr.fileno(), sys.__stdout__.fileno())
     with redirect_stdout(sys.stderr if wanted else sys.stdout):
         yield lambda data: print(json.dumps(data, allow_nan=False), file=stream, flush=True)

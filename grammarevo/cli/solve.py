@@ -15,18 +15,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("source", metavar="PROBLEM")
-@options.together(
-    options.algorithm,
-    options.seed,
-    options.population,
-    options.evaluations,
-    options.time,
-    options.target,
-    options.settings,
-    options.algorithm_options,
-    options.max_size,
-    options.max_depth,
-)
+@options.together(options.algorithm, options.seed, options.search)
 @click.option("--initial", multiple=True, metavar="TEXT", help="A program to start from.")
 @click.option(
     "--initial-file",
@@ -101,6 +90,8 @@ def _solve(
         from grammarevo.programs.parsing import read_programs
 
         programs += read_programs(problem.grammar, path)
+    if keywords["workers"] or keywords["timeout"] or problem.timeout:
+        progress.expect_workers()
     progress.folder = None if no_save else out or new_run_folder(problem.name)
     # None, and not an empty list, lets a resumed run keep its own.
     keywords["initial"] = programs or None

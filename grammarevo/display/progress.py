@@ -16,6 +16,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from grammarevo.display.relay import relayed
 from grammarevo.display.text import console_on, counted, duration, number, one_line, plain
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ class Progress:
                 redirect_stdout=sys.stdout.isatty(),
             )
             self._live = self._closing.enter_context(live)
+            self.console.show_cursor()  # a fitness that crashes the process would leave it hidden
         stop = Event()
         ticker = Thread(target=self._tick_until, args=(stop,), daemon=True)
         ticker.start()
@@ -85,6 +87,14 @@ class Progress:
             self._best = (float(cost * search.signs[0]) + 0.0, one_line(text))
         if self._best[1] is not None:
             self._next_look = now + min(max(TICK, (monotonic() - now) / LOOKING_SHARE), 2.0)
+
+    def expect_workers(self) -> None:
+        """Keep what they print clear of the display. Call this before they start.
+
+        It is only for runs with workers, since this process's last words would be lost in a crash.
+        """
+        if self._live:
+            self._closing.enter_context(relayed(self.console))
 
     def say(self, message: str, style: str = "") -> None:
         """Print a message above the display, unless it is quiet."""
@@ -118,6 +128,7 @@ class Progress:
             seconds, evaluations = search.seconds, search.evaluations
             if self._compiling.take_notice():  # time spent compiling says nothing of the rate
                 self._readings.clear()
+                self._next_line = max(self._next_line, seconds + FIRST_LINE)
             if not self._readings or evaluations != self._readings[-1][1]:
                 self._readings.append((seconds, evaluations))
             if self._live:
@@ -183,17 +194,21 @@ class _Compiling(event.Listener):
         self._said = self._unnoticed = False
 
     def on_start(self, event: Any) -> None:
-        self.depth += 1
-        module = event.data["dispatcher"].py_func.__module__ or ""
-        # The user's own kernels may well be compiled in every run.
-        if not self._said and module.startswith("grammarevo."):
+        self.depth += _is_ours(event)
+        if self.depth and not self._said:
             self._said = True
             self.progress.say(COMPILING, "dim")
 
     def on_end(self, event: Any) -> None:
-        self.depth, self._unnoticed = self.depth - 1, True
+        if _is_ours(event):
+            self.depth, self._unnoticed = self.depth - 1, True
 
     def take_notice(self) -> bool:
         """Whether anything has been compiled since the last time of asking."""
         unnoticed, self._unnoticed = self._unnoticed, False
         return unnoticed
+
+
+def _is_ours(compilation: Any) -> bool:
+    """The user's own kernels may well be compiled in every run, and are part of its work."""
+    return str(compilation.data["dispatcher"].py_func.__module__).startswith("grammarevo.")

@@ -1,3 +1,4 @@
+import os
 import re
 import time
 
@@ -49,6 +50,16 @@ def test_a_terminal_gets_a_display_that_redraws_itself(capsys, monkeypatch):
     text = watch(capsys, r"left\n.*evaluations, [\d,.]+/s.*\nbest .*x\[bold\]")
     assert "\x1b[2K" in text
     assert text.rindex("\x1b[?25h") > text.rindex("\x1b[?25l")  # the cursor is given back
+
+
+def test_what_workers_write_goes_above_the_display(capfd, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    with Progress() as progress:
+        progress.expect_workers()
+        os.write(2, b"one [/bold]\ntwo \x07")
+    os.write(2, b"afterwards \x07")
+    assert re.search(r"(?s)one \[/bold]\n.*two \\x07\n.*afterwards \x07", capfd.readouterr().err)
 
 
 def test_frequent_calls_seldom_look_for_the_best(monkeypatch):

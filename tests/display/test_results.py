@@ -81,6 +81,13 @@ def test_objectives_get_a_column_each(awkward, printed):
     assert "[/cost] 39, risk 1" in text
 
 
+def test_the_front_leaves_out_lines_that_all_its_programs_begin_with(awkward, printed):
+    front = [replace(awkward.best, program=f"def f(x):\n  return {end}") for end in ("x", "-x")]
+    text = printed(replace(awkward, best=front[-1], front=front))
+    assert "... return x\n" in text
+    assert text.count("def f(x):") == 1
+
+
 def test_a_stream_that_is_not_unicode_gets_ascii(monkeypatch):
     result = solve(
         Grammar.from_text("<s> ::= <t><u>\n<t> ::= é\n<u> ::= 語 | 本"), len, evaluations=9
