@@ -36,9 +36,9 @@ from grammarevo.cli.predict import decimal, table
         help="The share of rows that is kept for scoring.",
     ),
     options.count_option("--folds", "Cross-validate too, with a new search for each fold."),
-    options.count_option("--max-size", "The most nodes in an expression.  [default: 50]"),
+    options.count_option("--max-size", "The most nodes in an expression.  [default: 50 or so]"),
     options.count_option(
-        "--evaluations", "The budget of a search.  [default: 500000, unless --time is given]"
+        "--evaluations", "The budget of a search.  [default: 200000, unless --time is given]"
     ),
     options.time,
     options.count_option("--workers", "Threads.  [default: all cores]"),

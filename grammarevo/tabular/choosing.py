@@ -1,23 +1,30 @@
 """Which formula of a front should do best on new rows, judged from the training rows alone."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from grammarevo.tabular.model import Model
 
-NATS_A_NODE = 1.0
 _EXACT = 1e-14  # of the target's variance; a smaller error is rounding
 
 
-def choose(front: Sequence[Model], X: np.ndarray, y: np.ndarray, seed: int) -> int:
-    """The place of the model with the shortest description of itself and of the targets."""
-    return int(np.argmin([_misfit(model, X, y) + NATS_A_NODE * model.size for model in front]))
+def choose(front: Sequence[Model], X: np.ndarray, y: np.ndarray) -> int:
+    """The place of the model with the least negative log-likelihood plus one nat for each node.
+
+    That is Akaike's criterion with every node as a parameter, since the search fitted them all.
+    """
+    return int(np.argmin([_criterion(model, X, y) for model in front]))
 
 
-def _misfit(model: Model, X: np.ndarray, y: np.ndarray) -> float:
-    """The negative log-likelihood, up to a constant; errors in regression count as normal."""
-    losses = model.losses(model.outputs(X), y)
+def _criterion(model: Model, X: np.ndarray, y: np.ndarray) -> float:
+    losses, rows = model.losses(model.outputs(X), y), len(y)
     if model.classes:
-        return float(losses.sum())
-    return len(y) / 2 * float(np.log(max(losses.mean(), _EXACT * y.var(), np.finfo(float).tiny)))
+        return float(losses.sum()) + model.size
+    # With nearly a constant for each row, a small error proves nothing.
+    spare = rows - 1 - sum(node.kind == "number" for node in model.nodes()[0])
+    if spare <= 0:
+        return math.inf
+    variance = max(losses.mean(), _EXACT * y.var(), np.finfo(float).tiny)
+    return rows / 2 * math.log(variance) + model.size * rows / spare

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from grammarevo.errors import require, whole_number
-from grammarevo.tabular.learning import DEFAULT_MAX_SIZE, Options, learn
+from grammarevo.tabular.learning import Options, learn
 
 pd = require("pandas", "tabular")
 require("sklearn", "tabular")
@@ -26,7 +26,7 @@ class _GrammarEstimator(BaseEstimator):
         *,
         time: float | None = None,
         evaluations: int | None = None,
-        max_size: int = DEFAULT_MAX_SIZE,
+        max_size: int | None = None,
         functions: Any = None,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -135,8 +135,9 @@ class GrammarRegressor(RegressorMixin, _GrammarEstimator):
         Seconds for the search. A timed fit is not reproducible.
     evaluations : int, optional
         The search's budget. Without `time`, the default is that of `grammarevo fit`.
-    max_size : int
-        The most numbers, columns and operations in an expression.
+    max_size : int, optional
+        The most numbers, columns and operations in an expression. By default 50, or more if
+        a linear formula needs it.
     functions : dict, optional
         Your own NumPy functions, by the names that the grammar calls them.
     n_jobs : int, optional

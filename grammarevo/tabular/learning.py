@@ -18,8 +18,7 @@ from grammarevo.tabular.model import Model
 
 pd = require("pandas", "tabular")
 
-DEFAULT_EVALUATIONS = 500_000
-DEFAULT_MAX_SIZE = 50
+DEFAULT_EVALUATIONS = 200_000
 MOST_CLASSES = 100
 MOST_SCORED = 50_000  # rows; more would cost time and change no score that is shown
 
@@ -32,7 +31,7 @@ class Options:
     grammar: Grammar | str | PathLike[str] | None = None
     time: float | None = None
     evaluations: int | None = None
-    max_size: int = DEFAULT_MAX_SIZE
+    max_size: int | None = None
     workers: int | None = None
     functions: Functions = field(default_factory=dict)
     progress: Callable[[Any], Any] | None = None
@@ -40,7 +39,6 @@ class Options:
     def __post_init__(self) -> None:
         checked = vars(self)
         checked["seed"] = whole_number("seed", self.seed, 0)
-        checked["max_size"] = whole_number("max_size", self.max_size, 1)
         if self.workers is not None:
             checked["workers"] = whole_number("workers", self.workers, 1)
         if self.time is not None:
@@ -96,7 +94,7 @@ def learn(table: Any, target: Any, rows: np.ndarray, task: str, options: Options
     common = (encoding, classes, tuple(baseline), options.functions)
     front = [Model(each.expressions, each.programs, each.size, *common) for each in search.front]
     scored = at_most(np.arange(len(y)), MOST_SCORED, options.seed)
-    chosen = choose(front, np.asfortranarray(X[scored]), y[scored], options.seed)
+    chosen = choose(front, np.asfortranarray(X[scored]), y[scored])
     return Learned(front, chosen, search.results, notes + search.notes)
 
 

@@ -31,7 +31,8 @@ def fit_to_dict(fit: Fit) -> dict[str, Any]:
         "classes": list(model.classes),
         "baseline": _plain(fit.baseline) | {"prediction": list(model.baseline)},
         "front": [_plain(entry) for entry in fit.front],
-        **asdict(model.encoding),
+        "inputs": [asdict(each) for each in model.encoding.inputs],
+        "categories": model.encoding.categories,
     }
 
 
@@ -60,7 +61,7 @@ def save_fit(fit: Fit, folder: Path | None = None) -> Path:
 
 def load_fit(folder: str | PathLike[str]) -> Fit:
     """Open what `grammarevo fit` saved. Nothing in it is run as code."""
-    path = Path(folder) if Path(folder).is_file() else Path(folder, FIT_FILE)
+    path = Path(folder, FIT_FILE)
     try:
         data = json.loads(path.read_text(encoding="utf-8-sig"))
         if data["format"] != FORMAT:
