@@ -3,10 +3,11 @@
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from time import monotonic
 
 from rich import box
-from rich.console import Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 from rich.table import Table
 from rich.text import Text
@@ -101,7 +102,32 @@ def _table(first: str, *others: str) -> Table:
     return table
 
 
-def _summaries(comparison: Comparison) -> Table:
+@dataclass
+class _Figures:
+    """A row for each label. Columns that don't fit the width go on in another table below."""
+
+    labels: list[Text]
+    columns: dict[str, list[str]]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        widest = max(len("Algorithm"), *map(len, self.labels))
+        room = options.max_width - min(widest, options.max_width // 2)
+        parts: list[list[str]] = [[]]
+        used = 0
+        for name, texts in self.columns.items():
+            width = 2 + max(len(name), *map(len, texts))
+            if parts[-1] and used + width > room:
+                parts, used = [*parts, []], 0
+            parts[-1].append(name)
+            used += width
+        for names in parts:
+            table = _table("Algorithm", *names)
+            for row in zip(self.labels, *(self.columns[name] for name in names)):
+                table.add_row(*row)
+            yield from [table] if names is parts[0] else [Text(), table]
+
+
+def _summaries(comparison: Comparison) -> _Figures:
     cells: dict[str, Callable[[Summary], str]] = {
         "Solved": lambda each: "-" if each.successes is None else f"{each.successes}/{each.runs}",
         "95% CI": lambda each: "-".join(f"{100 * end:.0f}" for end in each.success_interval or ()),
@@ -116,10 +142,7 @@ def _summaries(comparison: Comparison) -> Table:
     columns = {name: list(map(cell, comparison.summaries)) for name, cell in cells.items()}
     columns["95% CI"] = [f"{text}%" if text else "-" for text in columns["95% CI"]]
     columns = {name: texts for name, texts in columns.items() if set(texts) != {"-"}}
-    table = _table("Algorithm", *columns)
-    for summary, *row in zip(comparison.summaries, *columns.values()):
-        table.add_row(_label(summary.algorithm), *row)
-    return table
+    return _Figures([_label(each.algorithm) for each in comparison.summaries], columns)
 
 
 def _key(comparison: Comparison) -> str:

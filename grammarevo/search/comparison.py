@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Any
 from grammarevo.algorithms import ALGORITHMS
 from grammarevo.errors import InputError, RunError, whole_number
 from grammarevo.evaluation.spreading import spread_calls
+from grammarevo.grammar.diagnostics import join_diagnostics
 from grammarevo.search import statistics
 from grammarevo.search.identity import plain_data
+from grammarevo.search.problem import Problem
 from grammarevo.search.scoring import without_infinities
 from grammarevo.search.statistics import Contrast, Design, Summary
 from grammarevo.search.trial_log import TrialLog, as_csv
@@ -190,7 +192,6 @@ def _conclude(plan: Plan, trials: list[Trial], planned: int) -> Comparison:
         for name in scores[0]
         if all(name in each for each in scores)
     }
-    common = [note for note in first.notes if all(note in each.notes for each in problems)]
     return Comparison(
         first.name,
         design.maximize,
@@ -200,7 +201,8 @@ def _conclude(plan: Plan, trials: list[Trial], planned: int) -> Comparison:
         planned,
         list(plan.sweep[0]),
         baselines,
-        common + [note for label, runs in groups.items() for note in _troubles(label, runs)],
+        _shared_notes(problems, plan.sweep)
+        + [note for label, runs in groups.items() for note in _troubles(label, runs)],
     )
 
 
@@ -209,6 +211,14 @@ def _by_algorithm(labels: Iterable[str], trials: Iterable[Trial]) -> dict[str, l
     for trial in trials:
         groups[trial.algorithm].append(trial)
     return groups
+
+
+def _shared_notes(problems: Sequence[Problem], sweep: Sequence[Mapping[str, Any]]) -> list[str]:
+    first = problems[0]
+    notes = [note for note in first.notes if all(note in each.notes for each in problems)]
+    if first.folds and 1 < (held := len({each.get("fold") for each in sweep})) < len(first.folds):
+        notes.append(f"The sweep holds out only {held} of the {len(first.folds)} folds.")
+    return notes + ([join_diagnostics(first.grammar.warnings)] if first.grammar.warnings else [])
 
 
 def _troubles(label: str, trials: Sequence[Trial]) -> list[str]:

@@ -94,7 +94,7 @@ def make_plan(
         first = prepare(subject, fitness, {})[0]
     problems = [first]
     if origin := first.origin:
-        if first.folds and "fold" not in origin.settings:
+        if first.folds and origin.settings.get("fold") is None:
             combinations, problems = _combinations({**sweep, "fold": first.folds}), []
         for swept in combinations[len(problems) :]:
             problems.append(load_problem(origin.path, **{**origin.settings, **swept}))

@@ -55,12 +55,13 @@ def read_labelled(
 
     A column called fold or run gives the folds unless another is named. With none, rows are dealt.
     """
+    from grammarevo.tabular.encoding import safe_names
     from grammarevo.tabular.reading import find_column, read_table
 
-    label, dropped = str(label), drop.split(",") if isinstance(drop, str) else map(str, drop)
+    # Settings arrive as Python literals, so a header such as 3 may be a number by now.
+    listed = drop if isinstance(drop, list | tuple) else str(drop).split(",")
+    label, dropped = str(label), [str(name) for name in listed if name != ""]
     table = read_table(path, kinds={**dict.fromkeys(dropped, "skip"), label: "text"})
-    from grammarevo.tabular.encoding import safe_names
-
     notes = list(table.attrs["notes"])
     try:
         classes, labels = _categories(table.pop(find_column(label, list(table))))
