@@ -1,0 +1,48 @@
+"""Imports point one way, and light commands stay light."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+PACKAGE = Path(__file__).parents[1] / "grammarevo"
+LAYERS = ["errors", "grammar", "programs", "models", "algorithms", "evaluation", "search"]
+LAYERS += ["tabular", "display", "cli"]
+DISPLAY_HOOKS = ("__rich__", "_repr_html_")
+
+
+def imported_layers(node):
+    if isinstance(node, ast.FunctionDef) and node.name in DISPLAY_HOOKS:
+        return
+    names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+    if isinstance(node, ast.ImportFrom):
+        assert not node.level, "imports are absolute"
+        names = [f"{node.module}.{alias.name}" for alias in node.names]
+    yield from (name.split(".")[1] for name in names if name.startswith("grammarevo."))
+    for child in ast.iter_child_nodes(node):
+        yield from imported_layers(child)
+
+
+@pytest.mark.parametrize("layer", LAYERS[1:])
+def test_a_layer_imports_only_those_before_it(layer):
+    allowed = LAYERS[: LAYERS.index(layer) + 1]
+    wrong = [
+        (path.name, other)
+        for path in (PACKAGE / layer).rglob("*.py")
+        for other in imported_layers(ast.parse(path.read_bytes()))
+        if other not in allowed
+    ]
+    assert wrong == []
+
+
+def test_help_and_reading_a_grammar_import_nothing_heavy():
+    script = (
+        "import sys, grammarevo.cli\n"
+        "grammarevo.cli.main(['--help'], standalone_mode=False)\n"
+        "grammarevo.Grammar.from_text('<s> ::= a')\n"
+        "sys.exit(' '.join({'numba', 'numpy', 'pandas', 'scipy'} & set(sys.modules)) or 0)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
