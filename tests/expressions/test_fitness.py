@@ -26,7 +26,7 @@ def population(bnf, count=60):
 def assert_scores_are_the_reference(fitness, programs, tune=False):
     found = fitness.evaluate(programs, None, tune)
     expected = [fitness(text) for text in (found.population or programs).texts()]
-    np.testing.assert_allclose(found.fitness, expected, rtol=1e-6)
+    np.testing.assert_allclose(found.fitness, expected, rtol=1e-6 if tune else 1e-4)
     return found
 
 
@@ -98,14 +98,23 @@ def test_tuning_stays_in_the_language():
     assert max(float(text.split("*")[0]) for text in tuned.texts()) == 1
 
 
-def test_threads_change_nothing():
+@pytest.mark.parametrize("tune", [False, True])
+def test_threads_change_nothing(tune):
     rows = np.tile(X, (6, 1))
     programs, y = population(ARITHMETIC, 300), np.sin(rows[:, 0])
-    one, three = (FormulaFitness(rows, y, threads=n).evaluate(programs, None, True) for n in (1, 3))
+    one, three = (FormulaFitness(rows, y, threads=n).evaluate(programs, None, tune) for n in (1, 3))
     np.testing.assert_array_equal(one.fitness, three.fitness)
     np.testing.assert_array_equal(one.errors, three.errors)
-    assert one.population.texts() == three.population.texts()
+    assert not tune or one.population.texts() == three.population.texts()
     assert one.extra_evaluations == three.extra_evaluations
+
+
+@pytest.mark.parametrize("text", ["exp(100*x0)/exp(99*x0)", "sin(1e7*x0)", "exp(x0) + 1e-9"])
+def test_float32_never_has_the_last_word_on_the_best_or_the_non_finite(text):
+    fitness = FormulaFitness(X, np.exp(X[:, 0]))
+    found = fitness.evaluate(population(f"<e> ::= {text}", 30), None, False)
+    assert fitness.rough is not None
+    np.testing.assert_allclose(found.fitness, fitness(text), rtol=1e-6, atol=1e-13)
 
 
 def halve(values):

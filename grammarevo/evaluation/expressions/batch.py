@@ -5,7 +5,12 @@ import numpy as np
 from grammarevo.evaluation.expressions import bits
 from grammarevo.evaluation.expressions.compiler import compile_programs
 from grammarevo.evaluation.expressions.interpreter import BLOCK
-from grammarevo.evaluation.expressions.scoring import GROUPS, Scores, score_formulas
+from grammarevo.evaluation.expressions.scoring import (
+    GROUPS,
+    MOST_SINGLE_ERRORS,
+    Scores,
+    score_formulas,
+)
 from grammarevo.evaluation.expressions.table import Table, aligned
 from grammarevo.evaluation.expressions.tuning import Tuning, tune_formulas, workspace
 from grammarevo.programs.arrays import Integers
@@ -19,7 +24,7 @@ class Batch:
         self, programs: Population, table: Table, tokens: np.ndarray, limit: float
     ) -> None:
         self.table, self.tokens, self.limit = table, tokens, limit
-        self.node_rows = self.tuning_rows = 0
+        self._tuning_node_rows = self.tuning_rows = 0
         self._compile(programs)
 
     def _compile(self, programs: Population) -> None:
@@ -48,27 +53,41 @@ class Batch:
         """End tuning: improve all the constants of the chosen programs, and write them all back."""
         tune_formulas(self.code, chosen, self.table, self.tuning, passes, self.space)
         self.tuning_rows = int(self.tuning.rows.sum())
-        self.node_rows += int(self.tuning.rows @ self.code.sizes)
+        self._tuning_node_rows = int(self.tuning.rows @ self.code.sizes)
         values = self.programs.values.copy()
         values[self.programs.rendered.constant_nodes] = self.tuning.values
         # Rounding, or a change of sign before `**`, can alter the meaning, so read the text again.
         self._compile(self.programs.with_values(values))
 
-    def score(self, packed: Integers | None) -> Scores:
-        """Score the compiled programs, on the `packed` bits where that can be done."""
-        count, table, waiting = len(self.programs), self.table, self.runnable
-        run = bits.run_length(table.rows)
-        width = min(table.rows, GROUPS) if packed is None else -(-table.rows // run)
-        scores = Scores(
+    def score(self, packed: Integers | None, rough: Table | None) -> None:
+        """Score the compiled programs: on the `packed` bits or the `rough` table, if given."""
+        count, rows, waiting = len(self.programs), self.table.rows, self.runnable
+        run = bits.run_length(rows)
+        width = (
+            -(-rows // run)
+            if packed is not None
+            else rows
+            if rows <= MOST_SINGLE_ERRORS
+            else GROUPS
+        )
+        self.scores = Scores(
             np.full(count, np.inf), np.full((count, width), np.inf), np.zeros(count, np.int64)
         )
         if packed is not None:
             tape = np.empty((self.largest, bits.WORDS), np.int64)
-            bits.score_bits(self.code, waiting, packed, run, tape, scores)
-            waiting = waiting[scores.rows[waiting] == 0]
-            scores.errors[waiting] = np.inf
-        if len(waiting):
+            bits.score_bits(self.code, waiting, packed, run, tape, self.scores)
+            waiting = waiting[self.scores.rows[waiting] == 0]
+        self.rescore(waiting, rough or self.table)
+
+    def rescore(self, programs: Integers, table: Table) -> None:
+        """Score these compiled programs in the precision of the table's columns."""
+        if len(programs):
+            dtype = table.columns.dtype
+            tape = aligned(self.largest, BLOCK * 8 // dtype.itemsize, dtype)
             outputs = aligned(1, len(table.target))[0]
-            score_formulas(self.code, waiting, table, aligned(self.largest, BLOCK), outputs, scores)
-        self.node_rows += int(scores.rows @ self.code.sizes)
-        return scores
+            score_formulas(self.code, programs, table, tape, outputs, self.scores)
+
+    @property
+    def node_rows(self) -> int:
+        """Each formula's nodes times the rows that it was really run on."""
+        return self._tuning_node_rows + int(self.scores.rows @ self.code.sizes)

@@ -2,8 +2,8 @@
 
 import math
 import multiprocessing
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numba
@@ -15,17 +15,32 @@ from grammarevo.evaluation.compiled import Evaluated
 from grammarevo.evaluation.expressions import bits
 from grammarevo.evaluation.expressions.batch import Batch
 from grammarevo.evaluation.expressions.compiler import vocabulary
+from grammarevo.evaluation.expressions.deal import Deal
 from grammarevo.evaluation.expressions.formula import Language, NestingError, Node, as_columns
 from grammarevo.evaluation.expressions.operations import Functions, default_names, is_name
 from grammarevo.evaluation.expressions.scoring import Scores, reference_score, score_outputs
-from grammarevo.evaluation.expressions.table import ERRORS, HINGE, MAE, METRICS, table_of
+from grammarevo.evaluation.expressions.table import (
+    ERRORS,
+    HINGE,
+    MAE,
+    METRICS,
+    Table,
+    rough_table,
+    table_of,
+)
 from grammarevo.programs.arrays import Flags, Floats, Integers
 from grammarevo.programs.population import Population
 
 PROGRAM_ROWS_PER_BATCH = 1 << 21
 NODE_ROWS_PER_THREAD = 1 << 20
 RIVALS = 24
-"""A program competes for further tuning with this many of about its size."""
+"""A program competes for further work with this many of about its size."""
+
+TUNED_SHARE, TUNING_PASSES = 0.25, 6
+"""The most promising programs get up to so many passes to tune their non-linear constants."""
+
+CHECKED_SHARE, ROUGH_ERROR = 0.125, 1e-4
+"""After a look in float32, the best, the near-exact and the non-finite are scored in float64."""
 
 SCALING_NOTE = (
     "Scores are those of slope*(program) + intercept, with the best slope and intercept for each "
@@ -46,11 +61,6 @@ class FormulaFitness:
     and intercept are applied to each formula first. `functions` are your own, by name. A formula
     of more than `max_nodes`, or one that is not finite in every row, scores infinity.
     """
-
-    tuning_share = 0.25
-    """The share of programs, the most promising, whose non-linear constants are tuned."""
-    tuning_passes = 6
-    """The most passes over the rows that such a program gets."""
 
     def __init__(
         self,
@@ -131,49 +141,61 @@ class FormulaFitness:
         )
 
     def _evaluate(self, population: Population, tune: bool) -> Evaluated:
-        """Deal the programs out to threads. No program's result depends on the deal."""
-        threads = self._threads_for(population)
-        hands = [np.arange(first, len(population), threads) for first in range(threads)]
-        order = np.argsort(np.concatenate(hands))
+        with Deal(len(population), self._threads_for(population)) as deal:
+            rough = None if tune else self.rough
 
-        def begin(hand: Integers) -> Batch:
-            programs = population if threads == 1 else population.take(hand)
-            batch = Batch(programs, self.table, self.tokens, self.max_nodes)
+            def begin(hand: Integers) -> Batch:
+                programs = population if len(hand) == len(population) else population.take(hand)
+                batch = Batch(programs, self.table, self.tokens, self.max_nodes)
+                if tune:
+                    batch.solve_linear()
+                else:
+                    batch.score(self.packed, rough)
+                return batch
+
+            def finish(batch: Batch, hand: Integers) -> None:
+                if tune:
+                    batch.descend(np.flatnonzero(chosen[hand]), TUNING_PASSES)
+                    batch.score(None, None)
+                else:
+                    batch.rescore(batch.runnable[chosen[hand][batch.runnable]], self.table)
+
+            batches = deal.map(begin, deal.hands)
+            sizes = deal.gather(batch.code.sizes for batch in batches)
             if tune:
-                batch.solve_linear()
-            return batch
-
-        def finish(batch: Batch, hand: Integers) -> Scores:
-            if tune:
-                batch.descend(np.flatnonzero(chosen[hand]), self.tuning_passes)
-            return batch.score(self.packed)
-
-        def gather(parts: Iterable[np.ndarray]) -> np.ndarray:
-            return next(iter(parts)) if threads == 1 else np.concatenate(list(parts))[order]
-
-        # The threads last for one call, so a fork or a pickle never meets one.
-        with ThreadPoolExecutor(threads) as pool:
-            run: Callable[..., Any] = map if threads == 1 else pool.map
-            batches = list(run(begin, hands))
-            if tune:
-                chosen = _promising(
-                    gather(batch.code.sizes for batch in batches),
-                    gather(np.where(b.tuning.unsolved, b.tuning.loss, np.inf) for b in batches),
-                    self.tuning_share,
+                losses = (
+                    np.where(each.tuning.unsolved, each.tuning.loss, np.inf) for each in batches
                 )
-            scores = list(run(finish, batches, hands))
-        for batch, found in zip(batches, scores):
-            self._score_in_numpy(batch, found)
+                chosen = _promising(sizes, deal.gather(losses), TUNED_SHARE)
+            elif rough:
+                losses = deal.gather(batch.scores.fitness for batch in batches)
+                chosen = _promising(sizes, losses, CHECKED_SHARE) | (losses == np.inf)
+                chosen |= losses < self._rough_floor
+            if tune or rough:
+                deal.map(finish, batches, deal.hands)
+        for batch in batches:
+            self._score_in_numpy(batch, batch.scores)
             self.node_rows += batch.node_rows
         tuned = batches[0].programs
-        if tune and threads > 1:
-            tuned = Population.join([batch.programs for batch in batches]).take(order)
+        if tune and len(batches) > 1:
+            tuned = Population.join([batch.programs for batch in batches]).take(deal.order)
         return Evaluated(
-            gather(found.fitness for found in scores),
-            gather(found.errors for found in scores),
+            deal.gather(batch.scores.fitness for batch in batches),
+            deal.gather(batch.scores.errors for batch in batches),
             tuned if tune else None,
             -(-sum(batch.tuning_rows for batch in batches) // self.table.rows),
         )
+
+    @cached_property
+    def rough(self) -> Table | None:
+        """The table in float32, for a first look at programs that are not tuned."""
+        return rough_table(self.table) if self.packed is None else None
+
+    @cached_property
+    def _rough_floor(self) -> float:
+        """A score so small that float32's rounding is a noticeable part of it."""
+        target = self.table.target[: self.table.rows]
+        return reference_score(target * (1 - ROUGH_ERROR), self.table)
 
     def _threads_for(self, population: Population) -> int:
         # The workers of a pool already share the cores among them.

@@ -63,7 +63,7 @@ def run_backward(
         elif (opcode == op.POWER or opcode == op.PPOW) and is_first:
             u, v, w, divides = result, b, a, True
         elif opcode == op.SIN or opcode == op.COS:
-            sine(a, 0.5 if opcode == op.SIN else 0.0, adjoints[-2, :rows])
+            sine(a, opcode == op.SIN, adjoints[-2, :rows])
             factor, u = 1.0 if opcode == op.SIN else -1.0, adjoints[-2]
         else:
             u = adjoints[-2, :rows]

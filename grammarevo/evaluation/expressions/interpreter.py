@@ -10,7 +10,7 @@ from grammarevo.evaluation.expressions.jit import element, step, view
 from grammarevo.programs.arrays import Floats
 
 BLOCK = 256
-"""Rows at a time: enough to pay for choosing each instruction, few enough to stay in the cache."""
+"""Rows at a time in float64: enough to pay for choosing each instruction, few enough to stay in the cache."""
 
 SMALL_POWER = 8
 
@@ -28,7 +28,8 @@ def run_block(formula: np.ndarray, columns: Floats, start: int, tape: Floats) ->
 
     Blocks must come in order: the numbers are written for the first, and stay.
     """
-    rows = min(BLOCK, columns.shape[1] - start)
+    rows = min(tape.shape[1], columns.shape[1] - start)
+    one = elementary.format_of(tape[0, 0]).one  # a literal would widen float32
     for node in range(len(formula)):
         instruction, out = formula[node], tape[node]
         opcode = instruction.opcode
@@ -44,14 +45,14 @@ def run_block(formula: np.ndarray, columns: Floats, start: int, tape: Floats) ->
             for row in range(rows):
                 out[row] = a[row] * b[row]
         elif opcode == op.ADD or opcode == op.SUBTRACT:
-            sign = 1.0 if opcode == op.ADD else -1.0
+            sign = one if opcode == op.ADD else -one
             for row in range(rows):
                 out[row] = a[row] + sign * b[row]
         elif opcode == op.DIVIDE or opcode == op.PDIV:
             protected = opcode == op.PDIV
             for row in range(rows):
                 quotient = a[row] / b[row]
-                out[row] = 1.0 if protected & (b[row] == 0) else quotient
+                out[row] = one if protected & (b[row] == one - one) else quotient
         elif opcode == op.POWER:
             power(a, b, formula[instruction.second].opcode == op.NUMBER, out[:rows])
         elif opcode == op.SQRT or opcode == op.PSQRT:
@@ -64,9 +65,9 @@ def run_block(formula: np.ndarray, columns: Floats, start: int, tape: Floats) ->
         elif opcode == op.LOG or opcode == op.PLOG:
             protected = opcode == op.PLOG
             for row in range(rows):
-                out[row] = elementary.log(1.0 + abs(a[row]) if protected else a[row])
+                out[row] = elementary.log(one + abs(a[row]) if protected else a[row])
         elif opcode == op.SIN or opcode == op.COS:
-            sine(a, 0.0 if opcode == op.SIN else 0.5, out[:rows])
+            sine(a, opcode == op.COS, out[:rows])
         elif opcode == op.TANH:
             for row in range(rows):
                 out[row] = elementary.tanh(a[row])
@@ -75,9 +76,9 @@ def run_block(formula: np.ndarray, columns: Floats, start: int, tape: Floats) ->
                 out[row] = abs(a[row]) if opcode == op.ABS else -a[row]
         elif opcode == op.AQ:
             for row in range(rows):
-                out[row] = a[row] / math.sqrt(1.0 + b[row] * b[row])
+                out[row] = a[row] / math.sqrt(one + b[row] * b[row])
         elif opcode == op.MINIMUM or opcode == op.MAXIMUM:
-            sign = 1.0 if opcode == op.MAXIMUM else -1.0
+            sign = one if opcode == op.MAXIMUM else -one
             for row in range(rows):
                 x, y = a[row], b[row]
                 out[row] = x if (sign * x > sign * y) | (x != x) else y
@@ -94,19 +95,22 @@ def run_block(formula: np.ndarray, columns: Floats, start: int, tape: Floats) ->
                 out[row] = (opcode >> (2 * (x != 0) + (y != 0) if logic else order)) & 1
         else:
             for row in range(rows):
-                out[row] = rare(opcode, a[row], b[row])
+                out[row] = rare(opcode, np.float64(a[row]), np.float64(b[row]))
 
 
 @step
-def sine(a: Floats, shift: float, out: Floats) -> None:
-    """The sine of `a` for a shift of 0, or its cosine for 0.5."""
-    huge = 0
+def sine(a: Floats, cosine: bool, out: Floats) -> None:
+    """The sine of `a`, or its cosine. In float32 a huge angle has none worth computing."""
+    form, huge = elementary.format_of(a[0]), False
+    shift = form.one / (form.one + form.one) if cosine else form.one - form.one
     for row in range(len(out)):
         out[row] = elementary.shifted_sin(a[row], shift)
-        huge += (abs(a[row]) > elementary.LARGEST_ANGLE) & (abs(a[row]) < math.inf)
+        huge |= (abs(a[row]) > form.largest_angle) & (abs(a[row]) < form.special[0])
     for row in range(len(out) if huge else 0):
-        if abs(a[row]) > elementary.LARGEST_ANGLE:
-            out[row] = math.cos(a[row]) if shift else math.sin(a[row])
+        if abs(a[row]) > form.largest_angle:
+            out[row] = (
+                math.nan if a.itemsize < 8 else math.cos(a[row]) if cosine else math.sin(a[row])
+            )
 
 
 @step
@@ -119,7 +123,7 @@ def power(a: Floats, b: Floats, fixed: bool, out: Floats) -> None:
             for row in range(len(out)):
                 out[row] *= a[row]
         for row in range(len(out) if b[0] < 0 else 0):
-            out[row] = 1.0 / out[row]
+            out[row] = np.reciprocal(out[row])
         return
     unusual = 0
     for row in range(len(out)):

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarevo.evaluation.expressions.compiler import Code
-from grammarevo.evaluation.expressions.interpreter import BLOCK, run_block, values_of
+from grammarevo.evaluation.expressions.interpreter import run_block, values_of
 from grammarevo.evaluation.expressions.jit import kernel, summing
 from grammarevo.evaluation.expressions.table import ERRORS, HINGE, MAE, RMSE, Table
 from grammarevo.programs.arrays import Floats, Integers
 
-GROUPS = 64
-"""The most errors per program. With more rows than this, error `i` sums every 64th row from `i`."""
+MOST_SINGLE_ERRORS, GROUPS = 128, 16
+"""A short table has an error for each row. In a longer one, error `i` sums every 16th from `i`."""
 
 FLAT = 1e-12
 """Outputs that vary by less than this share of their mean differ only by rounding."""
@@ -32,22 +32,24 @@ class Scores(NamedTuple):
 def score_formulas(
     code: Code, programs: Integers, table: Table, tape: Floats, outputs: Floats, scores: Scores
 ) -> None:
-    """Score these programs. One whose output is not finite in some row keeps the score it had."""
+    """Score these programs, in the tape's precision. One that is not finite scores infinity."""
     for program in programs:
         formula = code.instructions[code.starts[program] :][: code.sizes[program]]
-        finite = True
-        for start in range(0, len(outputs), BLOCK):
+        errors, fitness = scores.errors[program], math.inf
+        finite, block = True, tape.shape[1]
+        for start in range(0, len(outputs), block):
             run_block(formula, table.columns, start, tape)
             values = values_of(formula, len(formula) - 1, table.columns, start, tape)
-            finite = _copy_finite(values, outputs[start : start + BLOCK])
-            scores.rows[program] = min(start + BLOCK, table.rows)
+            finite = _copy_finite(values, outputs[start : start + block])
+            scores.rows[program] += min(block, table.rows - start)
             if not finite:
                 break
         if finite:
             slope, intercept = _line(outputs, table)
-            scores.fitness[program] = _measure(
-                outputs, slope, intercept, table, scores.errors[program]
-            )
+            fitness = _measure(outputs, slope, intercept, table, errors)
+        scores.fitness[program] = fitness
+        for group in range(0 if fitness < math.inf else len(errors)):
+            errors[group] = math.inf
 
 
 @kernel
@@ -113,12 +115,16 @@ def _measure(
         total /= table.rows
     if not total < math.inf:
         return math.inf
-    for group in range(len(errors)):
+    # Fold the rows in halves, which takes a few long loops instead of many short ones.
+    width, length = len(errors), len(outputs)
+    while 0 < width < min(length, table.rows):
+        kept = (length // width + 1) // 2 * width
+        upper = outputs[kept:length]
+        for row in range(len(upper)):
+            outputs[row] += upper[row]
+        length = kept
+    for group in range(width):
         errors[group] = outputs[group]
-    for start in range(len(errors), len(outputs), len(errors) or len(outputs)):
-        rest = outputs[start:]
-        for group in range(min(len(errors), len(rest))):
-            errors[group] += rest[group]
     return math.sqrt(total) if metric == RMSE else total
 
 

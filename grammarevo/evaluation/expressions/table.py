@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from grammarevo.programs.arrays import Floats
 
@@ -10,6 +11,9 @@ METRICS = ("rmse", "mse", "mae", "errors", "hinge")
 RMSE, MSE, MAE, ERRORS, HINGE = range(len(METRICS))
 LANES = 32
 """Columns are padded to a multiple of this, so that no vectorised loop has a scalar tail."""
+
+ROUGH_ROWS = 512
+ROUGH_RANGE, ROUGH_SPREAD = 1e6, 1e-2
 
 
 class Table(NamedTuple):
@@ -24,10 +28,10 @@ class Table(NamedTuple):
     scale: bool
 
 
-def aligned(rows: int, columns: int) -> Floats:
+def aligned(rows: int, columns: int, dtype: DTypeLike = np.float64) -> Floats:
     """A matrix of zeros that starts on a cache line."""
-    spare = np.zeros(rows * columns + 8)
-    start = -spare.ctypes.data % 64 // 8
+    spare = np.zeros(rows * columns + 16, dtype)
+    start = -spare.ctypes.data % 64 // spare.itemsize
     return spare[start : start + rows * columns].reshape(rows, columns)
 
 
@@ -44,3 +48,21 @@ def table_of(columns: Floats, target: Floats, labels: Floats, metric: int, scale
         place = np.searchsorted(labels, padded[count])
         between = np.array([edges[place], edges[place + 1]])
     return Table(padded[:count], padded[count], padded[-1], between, rows, metric, scale)
+
+
+def rough_table(table: Table) -> Table | None:
+    """The table with float32 columns, if it is long enough to gain and float32 does it justice.
+
+    That rules out very large and very small values, and columns such as timestamps.
+    """
+    if table.rows < ROUGH_ROWS or table.metric == ERRORS:
+        return None
+    for column in table.columns:
+        low, high = float(column.min()), float(column.max())
+        size = max(-low, high)
+        ordinary = 1 / ROUGH_RANGE < size < ROUGH_RANGE and not 0 < high - low < ROUGH_SPREAD * size
+        if size and not ordinary:
+            return None
+    columns = aligned(*table.columns.shape, dtype=np.float32)
+    columns[:] = table.columns
+    return table._replace(columns=columns)
