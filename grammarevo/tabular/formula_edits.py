@@ -28,7 +28,7 @@ TRIES = 4
 def offspring(
     members: Population, parents: Integers, limit: int, base: Model, rng: np.random.Generator
 ) -> Population:
-    """A child for each pair of `parents`, less those that break the limits or pass `limit` nodes."""
+    """A child for each pair of `parents`, less those past `limit` nodes or another limit."""
     mothers, fathers = parents.reshape(2, -1)
     full = members.sizes[mothers] > limit - 3
     twice = np.flatnonzero(rng.random(len(mothers)) < np.where(full, MAKE_ROOM, TWICE))

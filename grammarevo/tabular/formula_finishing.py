@@ -56,7 +56,7 @@ class Finisher:
         return _with(nodes, dict(zip(free, (found.population or program).values[1:].tolist())))
 
     def snapped(self, nodes: Nodes) -> Nodes:
-        """Fix each constant at a simple value where that costs less than Akaike's criterion allows."""
+        """Fix each constant at a simple value, where Akaike's criterion allows the cost."""
         loss, slack = self.loss(nodes), 1 + 2 / self.fitness.table.rows
         for index in reversed(range(len(nodes))):
             for value in self._simple_values(nodes, index, loss):

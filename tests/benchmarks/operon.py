@@ -147,7 +147,8 @@ y = X[:, 0] * np.sin(X[:, 7]) + X[:, 3] / X[:, 19] + rng.normal(0, 0.1, len(X))
 GrammarRegressor(time=0.1).fit(X[:50], y[:50])
 started = time.perf_counter()
 model = GrammarRegressor(time=float(sys.argv[2]), random_state=0).fit(X, y)
-print(f"{len(X):,} rows, time={sys.argv[2]}: {time.perf_counter() - started:.1f} s, {model.program_}")
+seconds = time.perf_counter() - started
+print(f"{len(X):,} rows, time={sys.argv[2]}: {seconds:.1f} s, {model.program_}")
 """
 
 

@@ -89,6 +89,14 @@ def test_tuning_recovers_constants(shape, scale):
     assert found.extra_evaluations > 0
 
 
+@pytest.mark.parametrize(
+    "text", ["x0*x1 + <float:-3..3>**2*x0", "<float:1..3>e2*x0 + <float:0..1>"]
+)
+def test_a_tuned_constant_means_what_its_text_does(text):
+    fitness = FormulaFitness(X, -4 * X[:, 0])
+    assert_scores_are_the_reference(fitness, population(f"<e> ::= {text}", 10), tune=True)
+
+
 def test_tuning_stays_in_the_language():
     bnf = "<e> ::= <float:0..1>*x0 + <int:1..3>*x1 + <d>.<d>\n<d> ::= 1 | 2"
     programs = population(bnf, 10)

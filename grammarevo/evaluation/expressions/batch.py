@@ -6,13 +6,17 @@ from grammarevo.evaluation.expressions import bits
 from grammarevo.evaluation.expressions.compiler import compile_programs
 from grammarevo.evaluation.expressions.interpreter import BLOCK
 from grammarevo.evaluation.expressions.scoring import (
-    GROUPS,
-    MOST_SINGLE_ERRORS,
+    MOST_ERRORS,
     Scores,
     score_formulas,
 )
 from grammarevo.evaluation.expressions.table import Table, aligned
-from grammarevo.evaluation.expressions.tuning import Tuning, tune_formulas, workspace
+from grammarevo.evaluation.expressions.tuning import (
+    Tuning,
+    tune_formulas,
+    workspace,
+    write_constants,
+)
 from grammarevo.programs.arrays import Integers
 from grammarevo.programs.population import Population
 
@@ -46,6 +50,7 @@ class Batch:
             np.full(count, np.inf),
             *np.zeros((2, count), np.int64),
         )
+        self.plain = write_constants(self.code, self.tuning.values)
         self.space = workspace(self.largest)
         tune_formulas(self.code, self.runnable, self.table, self.tuning, 0, self.space)
 
@@ -54,22 +59,19 @@ class Batch:
         tune_formulas(self.code, chosen, self.table, self.tuning, passes, self.space)
         self.tuning_rows = int(self.tuning.rows.sum())
         self._tuning_node_rows = int(self.tuning.rows @ self.code.sizes)
-        values = self.programs.values.copy()
-        values[self.programs.rendered.constant_nodes] = self.tuning.values
-        # Rounding, or a change of sign before `**`, can alter the meaning, so read the text again.
-        self._compile(self.programs.with_values(values))
+        nodes, values = self.programs.rendered.constant_nodes, self.programs.values.copy()
+        values[nodes] = self.tuning.values
+        self.programs = self.programs.with_values(values)
+        if self.plain:
+            write_constants(self.code, self.programs.values[nodes])
+        else:
+            self._compile(self.programs)
 
     def score(self, packed: Integers | None, rough: Table | None) -> None:
         """Score the compiled programs: on the `packed` bits or the `rough` table, if given."""
         count, rows, waiting = len(self.programs), self.table.rows, self.runnable
         run = bits.run_length(rows)
-        width = (
-            -(-rows // run)
-            if packed is not None
-            else rows
-            if rows <= MOST_SINGLE_ERRORS
-            else GROUPS
-        )
+        width = -(-rows // run) if packed is not None or rows <= MOST_ERRORS else 0
         self.scores = Scores(
             np.full(count, np.inf), np.full((count, width), np.inf), np.zeros(count, np.int64)
         )

@@ -9,15 +9,12 @@ from numba.extending import intrinsic
 from grammarevo.evaluation.expressions import operations as op
 from grammarevo.evaluation.expressions.compiler import Code
 from grammarevo.evaluation.expressions.jit import element, kernel
-from grammarevo.evaluation.expressions.scoring import Scores
+from grammarevo.evaluation.expressions.scoring import MOST_ERRORS, Scores
 from grammarevo.evaluation.expressions.table import Table
 from grammarevo.programs.arrays import Integers
 
 WORDS = 32
 """Words at a time."""
-
-MOST_ERRORS = 256
-"""With more rows than this, an error counts the wrong rows of a run of rows."""
 
 
 def packed(table: Table) -> Integers:

@@ -135,7 +135,7 @@ class FormulaFitness:
         better = np.arange(count) + count * (after.fitness < before.fitness)
         return Evaluated(
             np.concatenate([before.fitness, after.fitness])[better],
-            np.concatenate([before.errors, after.errors])[better],
+            None if before.errors is None else np.vstack([before.errors, after.errors])[better],
             Population.join([population, after.population or population]).take(better),
             after.extra_evaluations + count,
         )
@@ -179,9 +179,10 @@ class FormulaFitness:
         tuned = batches[0].programs
         if tune and len(batches) > 1:
             tuned = Population.join([batch.programs for batch in batches]).take(deal.order)
+        errors = deal.gather(batch.scores.errors for batch in batches)
         return Evaluated(
             deal.gather(batch.scores.fitness for batch in batches),
-            deal.gather(batch.scores.errors for batch in batches),
+            errors if errors.shape[1] else None,
             tuned if tune else None,
             -(-sum(batch.tuning_rows for batch in batches) // self.table.rows),
         )

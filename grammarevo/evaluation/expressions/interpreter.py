@@ -10,7 +10,7 @@ from grammarevo.evaluation.expressions.jit import element, step, view
 from grammarevo.programs.arrays import Floats
 
 BLOCK = 256
-"""Rows at a time in float64: enough to pay for choosing each instruction, few enough to stay in the cache."""
+"""Float64 rows at a time: enough to pay for choosing an instruction, few enough for the cache."""
 
 SMALL_POWER = 8
 

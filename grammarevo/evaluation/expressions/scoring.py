@@ -11,8 +11,8 @@ from grammarevo.evaluation.expressions.jit import kernel, summing
 from grammarevo.evaluation.expressions.table import ERRORS, HINGE, MAE, RMSE, Table
 from grammarevo.programs.arrays import Floats, Integers
 
-MOST_SINGLE_ERRORS, GROUPS = 128, 16
-"""A short table has an error for each row. In a longer one, error `i` sums every 16th from `i`."""
+MOST_ERRORS = 256
+"""With more rows than this, lexicase selection costs more time than it saves."""
 
 FLAT = 1e-12
 """Outputs that vary by less than this share of their mean differ only by rounding."""

@@ -65,6 +65,27 @@ def workspace(size: int) -> Workspace:
     )
 
 
+@kernel
+def write_constants(code: Code, values: Floats) -> bool:
+    """Put constants into the instructions, and say if that is as good as reading their text.
+
+    It is not if a number differed from its constant, as in `<float>e3`, or if a sign could bind
+    after a power, as in `<float>**2`.
+    """
+    plain = True
+    for program in range(len(code.sizes)):
+        formula = code.instructions[code.starts[program] :][: code.sizes[program]]
+        for node in range(len(formula)):
+            each = formula[node]
+            if each.constant >= 0:
+                value = each.sign * values[each.constant]
+                plain &= abs(value - each.value) <= 1e-15 * abs(value)
+                each.value = value
+            elif each.opcode == op.POWER:
+                plain &= formula[each.first].constant < 0
+    return plain
+
+
 @step
 def _find_linear(formula: np.ndarray, tuning: Tuning, space: Workspace) -> None:
     """Note each node's parent, and mark constants in all of which at once the output is linear."""
