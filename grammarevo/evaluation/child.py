@@ -22,7 +22,7 @@ PID, INDEX, STARTED = range(3)
 def open_board(path: Path) -> Any:
     """Three shared numbers, on which a worker says what it is doing even while it is stuck."""
     with path.open("r+b") as file:
-        return memoryview(mmap.mmap(file.fileno(), 0)).cast("d")  # type: ignore[arg-type]
+        return memoryview(mmap.mmap(file.fileno(), 0)).cast("d")
 
 
 def timed_out(timeout: float) -> Failure:

@@ -1,6 +1,7 @@
 """Calling the user's functions in this process, where a call can be cut short but not killed."""
 
 from collections.abc import Generator, Sequence
+from itertools import count
 from time import monotonic
 from typing import Any
 
@@ -17,6 +18,8 @@ class InProcess:
     def __init__(self, callers: dict[str, Caller]) -> None:
         self.callers = callers
         self.calling: tuple[Caller, list[Any]] | None = None
+        self.flags: Any = [0]  # shows a serial number during each run of calls, and otherwise 0
+        self.serials = count(1)
         self.sound: int | None = None  # how many scores came before a cut
         self.seen: tuple[Any, int, float] = (None, 0, 0.0)
 
@@ -41,13 +44,15 @@ class InProcess:
     def _call(self, caller: Caller, programs: list[Any], request: Request, start: int) -> Piece:
         began, self.sound = monotonic(), None
         caller.scores, caller.interrupted, self.calling = [], False, (caller, programs)
+        self.flags[0] = next(self.serials)
         try:
             scored = caller.call(programs, request.cases, SLICE)
         finally:
-            self.calling = None
+            self.calling, self.flags[0] = None, 0
         if self.sound is not None:  # a bare `except` may have turned the cut into a score
             caller.interrupted, scored = True, _head(scored, self.sound)
-        return Piece(start, scored, monotonic() - began)
+        seconds = monotonic() - began  # the calls before a cut one all ended within the slice
+        return Piece(start, scored, min(seconds, SLICE) if caller.interrupted else seconds)
 
     def cut(self) -> None:
         """Disown the call under way and any after it, since it is about to be interrupted."""
@@ -63,15 +68,15 @@ class InProcess:
         if self.seen[0] is not calling or self.seen[1] != index:
             self.seen = calling, index, monotonic()
             return None
-        return Running(str(programs[index]), monotonic() - self.seen[2])
+        return Running(str(programs[index]), monotonic() - self.seen[2], index)
 
     def close(self) -> None:
         """There is nothing to free."""
 
 
-def _head(scored: Scored, count: int) -> Scored:
-    if count >= len(scored.fitness):
+def _head(scored: Scored, kept: int) -> Scored:
+    if kept >= len(scored.fitness):
         return scored
-    errors = None if scored.errors is None else scored.errors[:count]
-    failures = {index: each for index, each in scored.failures.items() if index < count}
-    return Scored(scored.fitness[:count], errors, failures)
+    errors = None if scored.errors is None else scored.errors[:kept]
+    failures = {index: each for index, each in scored.failures.items() if index < kept}
+    return Scored(scored.fitness[:kept], errors, failures)

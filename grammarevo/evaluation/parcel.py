@@ -18,7 +18,7 @@ from importlib.abc import SourceLoader
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_loader
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -28,14 +28,15 @@ from grammarevo.errors import InputError
 from grammarevo.evaluation.sources import Source, names_in, own_file, own_sources, sets_up_a_library
 
 CACHED_FUNCTION = type(functools.cache(len))
+LARGEST_SPARE = 20_000_000  # bytes
 SET_BY_IMPORT = ("__builtins__", "__spec__", "__loader__", "__cached__", "__warningregistry__")
 
 
 @dataclass(frozen=True)
 class Parcel:
-    """A pickle, the user's sources, and the process-wide settings that can change a score."""
+    """Pickles, the user's sources, and the process-wide settings that can change a score."""
 
-    pickled: bytes
+    pickles: list[bytes]  # with modules by value, then by name; either may be missing
     sources: dict[str, Source]
     float_errors: Any
     warning_filters: list[Any]
@@ -45,7 +46,14 @@ class Parcel:
         """The object. This changes the process, so it is for workers only."""
         sys.meta_path.insert(0, _Sources(self.sources))
         sys.setrecursionlimit(self.recursion_limit)
-        contents = pickle.loads(self.pickled)
+        try:
+            contents = pickle.loads(self.pickles[0])
+        except Exception:  # some objects pickle, but do not come back
+            if len(self.pickles) == 1:
+                raise
+            for name in self.sources:
+                sys.modules.pop(name, None)
+            contents = pickle.loads(self.pickles[1])
         np.seterr(**self.float_errors)
         warnings.resetwarnings()
         warnings.filters.extend(self.warning_filters)  # type: ignore[attr-defined]
@@ -54,21 +62,25 @@ class Parcel:
 
 def pack(contents: Any, words: Set[str]) -> Parcel:
     """Pack an object. Globals of a script or notebook go too, if they are among the words."""
+    pickles: list[bytes] = []
+    modules: dict[str, Path] = {}
     for by_value in (True, False):
         stream = io.BytesIO()
         packer = _Packer(stream, by_value, words)
         try:
             packer.dump(contents)
-            break
         except Exception as error:  # pickling runs the objects' own code, so it may raise anything
-            if not by_value:
-                raise InputError(
-                    f"The fitness can't be sent to a worker process: {error}. Make that object "
-                    "inside the fitness, or at the top level of a module file."
-                ) from None
+            if by_value or pickles:
+                continue
+            raise InputError(
+                f"The fitness can't be sent to a worker process: {error}. Make that object "
+                "inside the fitness, or at the top level of a module file."
+            ) from None
+        modules |= packer.modules
+        if not pickles or (modules and stream.tell() < LARGEST_SPARE):
+            pickles.append(stream.getvalue())
     filters = [each for each in warnings.filters if each[2].__module__ == "builtins"]
-    sources = own_sources(packer.modules)
-    return Parcel(stream.getvalue(), sources, np.geterr(), filters, sys.getrecursionlimit())
+    return Parcel(pickles, own_sources(modules), np.geterr(), filters, sys.getrecursionlimit())
 
 
 class _Namespace:
@@ -100,6 +112,8 @@ class _Packer(cloudpickle.Pickler):
             names = {key: value for key, value in vars(item).items() if key not in SET_BY_IMPORT}
             rerun = sets_up_a_library(item)
             return _new_module, (item.__name__, rerun), names, None, None, _fill_module
+        if isinstance(item, CodeType):  # cloudpickle drops the file's name, which tracebacks need
+            return _code_from, (item.co_filename, *self.dispatch_table[CodeType](item))
         if isinstance(item, CACHED_FUNCTION):
             if self._travels_whole(item.__module__) or item.__module__ == "__main__":
                 return _cached, (item.__wrapped__, item.cache_parameters())
@@ -137,13 +151,19 @@ class _Packer(cloudpickle.Pickler):
 
 def _new_module(name: str, rerun: bool) -> ModuleType:
     if rerun:
-        with suppress(OSError):  # its data files may be on another machine; the data itself follows
+        with suppress(
+            OSError, ImportError
+        ):  # its files may be on another machine; its data follows
             import_module(name)
     return sys.modules.setdefault(name, ModuleType(name))
 
 
 def _fill_module(module: ModuleType, names: dict[str, Any]) -> None:
     vars(module).update(names)
+
+
+def _code_from(file: str, build: Any, arguments: tuple[Any, ...]) -> CodeType:
+    return build(*arguments).replace(co_filename=file)
 
 
 def _cached(function: Any, parameters: dict[str, Any]) -> Any:

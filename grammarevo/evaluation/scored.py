@@ -79,6 +79,7 @@ class Running(NamedTuple):
 
     program: str
     seconds: float
+    after: int = 0  # quick calls that ended just before it, and whose piece is yet to come
 
 
 class Scorer(Protocol):

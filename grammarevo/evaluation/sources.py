@@ -27,8 +27,13 @@ def own_file(module_name: object) -> Path | None:
     """The file of an imported module, if the module is the user's own."""
     if not isinstance(module_name, str) or module_name.partition(".")[0] == "grammarevo":
         return None
-    file = getattr(sys.modules.get(module_name), "__dict__", {}).get("__file__")
-    return Path(file) if isinstance(file, str) and _is_own(file) else None
+    names = getattr(sys.modules.get(module_name), "__dict__", {})
+    file = names.get("__file__")
+    if not isinstance(file, str) or not file.lower().endswith(".py"):
+        return None
+    # A problem module is run from its path, so it can't be imported wherever it lies.
+    by_path = names.get("__spec__") is None and module_name.startswith("problem_")
+    return Path(file) if by_path or _is_own(file) else None
 
 
 @cache
@@ -36,7 +41,7 @@ def _is_own(file: str) -> bool:
     path = Path(file)
     installed = {"site-packages", "dist-packages"} & set(path.parts)
     standard = path.is_relative_to(sysconfig.get_path("stdlib"))
-    return path.suffix.lower() == ".py" and not installed and not standard
+    return not installed and not standard
 
 
 def own_sources(roots: Mapping[str, Path]) -> dict[str, Source]:

@@ -28,6 +28,14 @@ def kill_tree(pid: int) -> None:
             process.kill()
 
 
+def kill_children() -> None:
+    """Kill all that this process has started."""
+    import psutil
+
+    for child in psutil.Process().children():
+        kill_tree(child.pid)
+
+
 def _clear_up(folder: Path) -> None:
     # A worker that signs its board after this finds the file gone, and leaves by itself.
     with ExitStack() as stack:

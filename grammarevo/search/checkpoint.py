@@ -4,9 +4,10 @@ It mirrors the classes of one release. What every release must read is in `saved
 """
 
 import json
+import sys
 import zipfile
 import zlib
-from dataclasses import fields, replace
+from dataclasses import fields, is_dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -18,45 +19,32 @@ import numpy as np
 from grammarevo.errors import InputError
 from grammarevo.programs.fingerprints import Register
 from grammarevo.programs.layout import Layout
-from grammarevo.programs.population import Population
-from grammarevo.programs.scores import Scores
-from grammarevo.search.archive import Contenders, Front
 from grammarevo.search.cache import ScoreCache
 from grammarevo.search.files import replacing
-from grammarevo.search.generation import Generation
-from grammarevo.search.ledger import Ledger
 from grammarevo.search.loop import Search
-from grammarevo.search.result import Failures, Milestone
 
-RECORDS: dict[str, Any] = {
-    kind.__name__: kind
-    for kind in (
-        *(Population, Scores, Front, Contenders, ScoreCache),
-        *(Generation, Ledger, Failures, Milestone),
-    )
-}
-FIELDS = {kind: [field.name for field in fields(kind)] for kind in RECORDS.values()}
 SEARCH_STATE = ("ledger", "cache", "current", "retesting")
 PLAIN = (type(None), bool, int, float, str)
+CONTAINERS = {"list": list, "tuple": tuple, "dict": dict}
 DAMAGE = (OSError, EOFError, ValueError, LookupError, TypeError, RuntimeError)
 
 
 def write_checkpoint(path: Path, search: Search, run: str) -> None:
     """Save a search as it stands between two steps. `run` names the run that it belongs to."""
-    arrays: dict[int, Any] = {}
+    encoder = _Encoder()
     state = {
         "release": _release(),
-        "shape": _shape(search),
         "run": run,
         "seconds": search.seconds,
         "rng": search.rng.bit_generator.state,
-        "search": {name: _encode(getattr(search, name), arrays) for name in SEARCH_STATE},
+        "search": {name: encoder.encode(getattr(search, name)) for name in SEARCH_STATE},
         "algorithm": {
-            name: _encode(getattr(search.algorithm, name), arrays)
-            for name in ("cases", *search.algorithm.saved)
+            name: encoder.encode(getattr(search.algorithm, name))
+            for name in _algorithm_state(search)
         },
+        "classes": encoder.classes,
     }
-    named = {str(key): array for key, array in arrays.items()}
+    named = {str(key): array for key, array in encoder.arrays.items()}
     with replacing(path) as file:
         np.savez(file, state=np.frombuffer(json.dumps(state).encode(), np.uint8), **named)
 
@@ -68,7 +56,7 @@ def read_checkpoint(path: Path, search: Search, run: str) -> None:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
             arrays = dict(stored)
         state = json.loads(arrays["state"].tobytes())
-        if (state["release"], state["shape"]) != (_release(), _shape(search)):
+        if not _fits(state, search):
             raise InputError(
                 f"{path} was written by another build of grammarevo (release {state['release']}), "
                 f"so this one can't continue it exactly. Resume it with that one. {rest}"
@@ -94,49 +82,85 @@ def _release() -> str:
     return version("grammarevo")
 
 
-def _shape(search: Search) -> list[Any]:
-    return [*FIELDS.values(), list(SEARCH_STATE), list(search.algorithm.saved)]
+def _algorithm_state(search: Search) -> list[str]:
+    return list(dict.fromkeys(["cases", *search.algorithm.saved]))
 
 
-def _encode(value: Any, arrays: dict[int, Any]) -> Any:
-    """Plain values as they are, and others as [kind, content]. It nests only as our classes do."""
-    kind = type(value)
-    if kind in PLAIN:
-        return value
-    if isinstance(value, np.ndarray | np.generic) and value.dtype != object:
-        arrays[id(value)] = value
-        return ["array" if kind is np.ndarray else "number", str(id(value))]
-    if kind is Register:
-        return ["register", _encode(value.keys, arrays)]
-    if kind is Layout:
-        return ["layout", None]
-    if kind is ScoreCache:  # without its spare room
-        value = replace(
-            value, costs=value.costs[: value.filled], errors=value.errors[: value.filled]
-        )
-    if kind in FIELDS:
-        items: Any = [getattr(value, name) for name in FIELDS[kind]]
-    elif kind in (list, tuple, dict):
-        items = value.items() if kind is dict else value
-    else:
-        raise TypeError(f"A checkpoint can't hold a {kind.__name__}.")
-    return [
-        kind.__name__,
-        [each if type(each) in PLAIN else _encode(each, arrays) for each in items],
-    ]
+def _fits(state: dict[str, Any], search: Search) -> bool:
+    """Whether a checkpoint has the shape of this build's state."""
+    return (
+        state["release"] == _release()
+        and list(state["search"]) == list(SEARCH_STATE)
+        and list(state["algorithm"]) == _algorithm_state(search)
+        and all(_fields(_class_named(name)) == names for name, names in state["classes"].items())
+    )
+
+
+def _class_named(name: str) -> Any:
+    """One of our dataclasses, or None. A file can't make us import anything."""
+    module, _, title = name.rpartition(".")
+    kind = getattr(sys.modules.get(module), title, None)
+    ours = isinstance(kind, type) and kind.__module__.startswith("grammarevo.")
+    return kind if ours and is_dataclass(kind) else None
+
+
+@cache
+def _fields(kind: Any) -> list[str] | None:
+    return kind and [field.name for field in fields(kind)]
+
+
+class _Encoder:
+    """Plain values stay, and others become [kind, content]. It nests only as our classes do."""
+
+    def __init__(self) -> None:
+        self.arrays: dict[int, Any] = {}
+        self.classes: dict[str, list[str] | None] = {}
+
+    def encode(self, value: Any) -> Any:
+        kind = type(value)
+        if kind in PLAIN:
+            return value
+        if isinstance(value, np.generic):
+            return ["number", [value.dtype.str, value.item()]]
+        if kind is np.ndarray and value.dtype != object:
+            self.arrays[id(value)] = value
+            return ["array", str(id(value))]
+        if kind is Register:
+            return ["register", self.encode(value.keys)]
+        if kind is Layout:
+            return ["layout", None]
+        if kind in (list, tuple, dict):
+            return [kind.__name__, self._all(value.items() if kind is dict else value)]
+        if kind is ScoreCache:  # without its spare room
+            rows = slice(value.filled)
+            value = replace(value, costs=value.costs[rows], errors=value.errors[rows])
+        name = f"{kind.__module__}.{kind.__name__}"
+        if name not in self.classes:
+            self.classes[name] = _fields(_class_named(name))
+        if (names := self.classes[name]) is None:
+            raise TypeError(f"A checkpoint can't hold a {name}.")
+        return [name, self._all([getattr(value, each) for each in names])]
+
+    def _all(self, values: Any) -> list[Any]:
+        return [each if type(each) in PLAIN else self.encode(each) for each in values]
 
 
 def _decode(value: Any, arrays: dict[str, Any], layout: Layout) -> Any:
     if not isinstance(value, list):
         return value
     kind, content = value
-    if kind in ("array", "number"):
-        return arrays[content] if kind == "array" else arrays[content][()]
+    if kind == "number":
+        return np.dtype(content[0]).type(content[1])
+    if kind == "array":
+        return arrays[content]
     if kind == "register":
         return Register(_decode(content, arrays, layout))
     if kind == "layout":
         return layout
     items = [_decode(each, arrays, layout) for each in content]
-    if kind in RECORDS:
-        return RECORDS[kind](*items)
-    return {"list": list, "tuple": tuple, "dict": dict}[kind](items)
+    if kind in CONTAINERS:
+        return CONTAINERS[kind](items)
+    record = object.__new__(_class_named(kind))
+    for name, item in zip(_fields(_class_named(kind)) or (), items, strict=True):
+        object.__setattr__(record, name, item)  # it may be frozen
+    return record

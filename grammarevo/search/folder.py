@@ -4,7 +4,6 @@ import errno
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from time import monotonic
@@ -86,17 +85,14 @@ class RunFolder:
         with saved.reading(self.shown):
             return resuming.inherit(self.earlier["settings"], given) if self.earlier else given
 
-    def attach(self, search: Search) -> None:
+    def attach(self, search: Search, keywords: Mapping[str, Any]) -> None:
         """Take charge of saving a new search, and put it in the saved state if there is one."""
         self.search, earlier = search, self.earlier
-        if earlier and search.problem.timeout is None:
-            with saved.reading(self.shown):
-                search.problem = replace(search.problem, timeout=earlier["settings"]["timeout"])
         self.document = {
             "format": saved.FORMAT,
             "version": saved.VERSION,
             "run": uuid4().hex,
-            "settings": resuming.settings_data(search),
+            "settings": resuming.settings_data(search, keywords),
             "problem": describe(search.problem),
             "grammar": saved.grammar_data(search.problem.grammar),
             "checkpoint": False,

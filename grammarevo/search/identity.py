@@ -143,7 +143,7 @@ class _Walk:
             if array.dtype.hasobject:
                 contained += array.ravel()[:MOST_OBJECTS].tolist()
             else:
-                self.data.append(f"{array.shape}{zlib.crc32(array.ravel('K').view(np.uint8))}")
+                self.data.append(f"{array.shape}{zlib.crc32(array.ravel('K').view(np.uint8).data)}")
         elif hasattr(item, "__wrapped__"):
             queue.append(item.__wrapped__)
         elif not isinstance(item, ModuleType | Grammar):

@@ -64,10 +64,10 @@ class Ledger:
             return
         if self.failures:
             first = next(iter(self.failures.values()))
-            raise RunError(
-                f"Every one of the first {self.fitness_calls:,} fitness calls failed. "
-                f"The first was on the program:\n\n{first.program}\n\n{first.detail}"
-            )
+            what = f"Every one of the first {self.fitness_calls:,} fitness calls failed. The first"
+            if self.fitness_calls == 1:
+                what = "The only fitness call failed. It"
+            raise RunError(f"{what} was on the program:\n\n{first.program}\n\n{first.detail}")
         if self.invalid:
             raise RunError(
                 f"All {self.invalid:,} programs overran a limit, so none was scored. "

@@ -211,7 +211,7 @@ class Search:
             float(front.scores.costs[-1]) * sign + 0.0 if found else math.nan,
             int(front.programs.sizes[-1]) if found else 0,
             float((finite / len(finite)).sum()) * sign if len(finite) else math.nan,
-            len(programs.productions) / max(np.count_nonzero(programs.sizes), 1),
+            len(programs.productions) / max(int(np.count_nonzero(programs.sizes)), 1),
         )
 
     # The steps.
@@ -231,8 +231,9 @@ class Search:
         """Whether the budget changes a batch that is scored as one, and so perhaps its scores."""
         if not self.compiled and self.problem.takes != "batch":
             return False
-        most = getattr(self.problem.fitness, "batch_size", math.inf) if self.compiled else math.inf
-        full = min(len(generation.fresh) - generation.called, most)
+        full = len(generation.fresh) - generation.called
+        if self.compiled:
+            full = min(full, getattr(self.problem.fitness, "batch_size", full))
         return waiting < full or (self.setup.tunes_constants and spare < full * (MOST_TUNING + 1))
 
     def _end_extendable(self) -> None:

@@ -17,11 +17,12 @@ from grammarevo.search.saved import grammar_from
 
 BUDGET = ("evaluations", "time")
 FIXED = ("algorithm", "seed", "population", "initial", "initialisation", "cache", "options")
+OVERRIDES = ("target", "max_size", "max_depth", "timeout")
 PROBES = 8
 NOISE_WIDTHS = 6
 
 
-def settings_data(search: Search) -> dict[str, Any]:
+def settings_data(search: Search, keywords: Mapping[str, Any]) -> dict[str, Any]:
     """A run's options as plain data."""
     settings = search.settings
     return plain_data(
@@ -30,6 +31,9 @@ def settings_data(search: Search) -> dict[str, Any]:
             "algorithm": settings.algorithm_name,
             "initial": [str(program) for program in settings.initial],
             "timeout": search.problem.timeout,
+            "overrides": {
+                name: keywords[name] for name in OVERRIDES if keywords.get(name) is not None
+            },
         }
     )
 
@@ -39,6 +43,8 @@ def inherit(saved: Mapping[str, Any], keywords: Mapping[str, Any]) -> dict[str, 
     given = {name: value for name, value in keywords.items() if value is not None}
     names = FIXED if given.keys() & BUDGET else FIXED + BUDGET
     kept = {name: saved[name] for name in names}
+    for name, value in saved["overrides"].items():
+        kept[name] = float(value) if isinstance(value, str) else value
     if kept["algorithm"] not in ALGORITHMS:  # a class, which only the caller can supply
         del kept["algorithm"]
     if given.get("algorithm", saved["algorithm"]) != saved["algorithm"]:

@@ -1,7 +1,8 @@
 """`solve`: a search, something that scores its programs, and the drive between them."""
 
+import math
 from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,7 @@ from grammarevo.programs.arrays import Floats
 from grammarevo.programs.population import Population
 from grammarevo.search.loop import Search
 from grammarevo.search.ordering import InOrder
+from grammarevo.search.rescue import standing_by, why_rescued
 from grammarevo.search.result import Result
 from grammarevo.search.watch import Watch
 
@@ -37,6 +39,7 @@ def solve(
     cluster: Any = None,
     out: str | PathLike[str] | None = None,
     resume: bool = False,
+    rescue: int | None = None,
     **keywords: Any,
 ) -> Result:
     """Search for the best program. Nothing is printed or written unless asked for.
@@ -51,7 +54,7 @@ def solve(
     Each of `callbacks` gets the `Search` after every generation, and ends the run by returning
     True. `progress` gets it at the start and then several times a second; while one call blocks
     this thread, it gets it from another. Ctrl-C ends the run with the best program so far, and
-    `stop_reason` is then "interrupted".
+    `stop_reason` is then "interrupted". `rescue` is for the command: see the module of that name.
     """
     if fitness is None and isinstance(problem, Grammar):
         raise InputError("solve needs a fitness to go with the grammar.")
@@ -63,11 +66,14 @@ def solve(
             from grammarevo.search.folder import RunFolder
 
             folder = stack.enter_context(closing(RunFolder(out, resume)))
-        search = Search(problem, fitness, **(folder.keywords(keywords) if folder else keywords))
+            keywords = dict(folder.keywords(keywords))
+        search = Search(problem, fitness, **keywords)
         if folder:
-            folder.attach(search)
-        scorer = stack.enter_context(closing(_scorer(search, workers, cluster)))
+            folder.attach(search, keywords)
+        rescued = None if rescue is None else why_rescued()
+        scorer = stack.enter_context(closing(_scorer(search, 1 if rescued else workers, cluster)))
         run = _Run(search, scorer, folder, progress)
+        run.watch.rescued, run.rescue = rescued, rescue
         stack.enter_context(run.watch)
         finished = folder.begin(run.score) if folder else None
         return finished or run.drive([callbacks] if callable(callbacks) else callbacks)
@@ -108,19 +114,21 @@ class _Run:
             Compiled(fitness, search.caller) if isinstance(fitness, CompiledFitness) else None
         )
         self.searching = False
+        self.rescue: int | None = None
 
     def drive(self, callbacks: Sequence[Callback]) -> Result:
         """Run to the end, however that comes, and save the result."""
         search, watch, notes = self.search, self.watch, []
         try:
-            self.searching = True
-            while not search.done:
-                self._step(callbacks)
+            with self._rescue_standing_by():
+                self.searching = True
+                while not search.done:
+                    self._step(callbacks)
         except KeyboardInterrupt:
             if watch.forced:
                 raise
             self._cut_short()
-            notes += [watch.describe(watch.cut_short)] if watch.cut_short else []
+            notes += [watch.cut_short] if watch.cut_short else []
             if not len(search.winner().programs):
                 if search.stop_reason == "interrupted":
                     raise
@@ -134,6 +142,13 @@ class _Run:
         if self.folder:
             self.folder.save(result)
         return replace(result, notes=[*result.notes, *filter(None, [search.save_error])])
+
+    def _rescue_standing_by(self) -> AbstractContextManager[Any]:
+        search, scorer = self.search, self.calls.scorer
+        if self.rescue is None or not self.folder or search.save_error or self.compiled:
+            return nullcontext()
+        left = (search.settings.time or math.inf) - search.seconds
+        return standing_by(scorer, self.folder.shown, left, self.rescue)
 
     def _step(self, callbacks: Sequence[Callback]) -> None:
         search = self.search

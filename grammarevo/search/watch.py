@@ -14,7 +14,7 @@ from time import monotonic
 from types import CodeType, FrameType
 from typing import Any
 
-from grammarevo.evaluation.in_process import InProcess
+from grammarevo.evaluation.in_process import SLICE, InProcess
 from grammarevo.evaluation.scored import HEARTBEAT, Running, Scorer
 from grammarevo.search.loop import Search
 
@@ -23,6 +23,7 @@ SLOW_SECONDS = 2.0
 FIRST_SLOW_SECONDS = 10.0  # when there is no other call to compare with
 FIRST_CALL_GRACE = 5.0  # a run with no score yet gives a call this long, whatever its time limit
 START_GRACE = 60.0
+LONGEST_RESCUE = 20.0
 MOST_NOTICES = 3
 PATIENCE = 3.0  # seconds after which another Ctrl-C ends the run without saving
 # Big-number arithmetic and regular expressions let no other thread run, except from within a
@@ -41,10 +42,11 @@ class Watch:
         self.interrupted = self.overdue = False
         self.forced = False  # by a later Ctrl-C, which may have left the search half changed
         self.ending_since = math.inf
+        self.rescued: str | None = None  # why the command before this one was due to end
         self.timed = True  # the time limit applies
         self.calls, self.call_seconds = 0, 0.0
-        self.slow: dict[str, str] = {}  # the notice for each slow program
-        self.cut_short: Running | None = None
+        self.slow: set[str] = set()  # the programs that have had a notice
+        self.cut_short: str | None = None  # names the slow call that is under way
         self.began, self.thread = monotonic(), threading.get_ident()
         self.lock, self.over, self.undo = threading.Lock(), threading.Event(), ExitStack()
         self.can_nudge = False
@@ -101,33 +103,51 @@ class Watch:
             ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, error)
 
     def _look(self, running: Running | None) -> None:
-        search = self.search
-        if running and search.problem.timeout is None and running.seconds >= self._slow_seconds():
-            self.cut_short = running
+        if self.timed and self._is_overdue(running):
+            self.overdue = True
+            self.interrupted |= self.rescued == "interrupted"
+        self.cut_short = None
+        if running is None or self.search.problem.timeout is not None:
+            return
+        if self._is_slow(running):
+            self.cut_short = self._describe(running)
             if running.program not in self.slow and len(self.slow) < MOST_NOTICES:
-                self.slow[running.program] = self.describe(running)
-                search.notices.append(self.slow[running.program])
-        else:
-            self.cut_short = None
-        if self.timed and search.settings.time and search.seconds >= search.settings.time:
-            waited = running.seconds >= FIRST_CALL_GRACE if running else False
-            stalled = not running and monotonic() > self.began + START_GRACE
-            if self.calls or search.fitness_calls or waited or stalled:
-                self.overdue, self.cut_short = True, running if waited else self.cut_short
+                self.slow.add(running.program)
+                self.search.notices.append(self.cut_short)
+        elif self.overdue and (self.rescued or self._usual_seconds(running) is None):
+            self.cut_short = self._describe(running)
 
-    def _slow_seconds(self) -> float:
-        if not self.calls:
-            return FIRST_SLOW_SECONDS
-        return max(SLOW_SECONDS, SLOW_FACTOR * self.call_seconds / self.calls)
+    def _is_overdue(self, running: Running | None) -> bool:
+        search, seconds = self.search, running.seconds if running else 0.0
+        if self.rescued:  # the calls that it repeats were quick, so a slow one is the stuck one
+            return seconds >= SLOW_SECONDS / 2 or monotonic() > self.began + LONGEST_RESCUE
+        if search.seconds < (search.settings.time or math.inf):
+            return False
+        if self.calls or search.fitness_calls or (running and running.after):
+            return True
+        return seconds >= FIRST_CALL_GRACE if running else monotonic() > self.began + START_GRACE
 
-    def describe(self, running: Running) -> str:
+    def _usual_seconds(self, running: Running) -> float | None:
+        if self.calls:
+            return self.call_seconds / self.calls
+        return SLICE / (running.after + 1) if running.after else None
+
+    def _is_slow(self, running: Running) -> bool:
+        usual = self._usual_seconds(running)
+        slow = FIRST_SLOW_SECONDS if usual is None else max(SLOW_SECONDS, SLOW_FACTOR * usual)
+        return running.seconds >= slow
+
+    def _describe(self, running: Running) -> str:
         """Name a slow call, and the remedy."""
-        usual = self.call_seconds / max(self.calls, 1)
-        others = f"the others take about {usual:.2g} s" if self.calls else "no call has ended yet"
-        limit = float(f"{max(10 * usual, 1) if self.calls else 60:.1g}")
+        usual, others = self._usual_seconds(running), "no call has ended yet"
+        if usual is not None:
+            length = "under 0.01 s" if usual < SLICE else f"about {float(f'{usual:.2g}'):g} s"
+            others = f"the others take {length}"
+        took = "got stuck" if self.rescued else f"has run for {running.seconds:.0f} s"
+        limit = float(f"{60 if usual is None else max(10 * usual, 1):.1g}")
         program = running.program if len(running.program) <= 300 else f"{running.program[:300]}..."
         return (
-            f"One call has run for {running.seconds:.0f} s, and {others}. To stop such calls, "
+            f"One call {took}, and {others}. To stop such calls, "
             f"set a timeout, as in --timeout {limit:g}. The program is: {program}"
         )
 

@@ -1,0 +1,196 @@
+import json
+import os
+import subprocess
+import sys
+import threading
+import zlib
+from pathlib import Path
+
+import pytest
+from runs_support import (
+    GRAMMAR,
+    SUMS,
+    distance,
+    essence,
+    is_gone,
+    lines,
+    start_command,
+    wait_until,
+    write_problem,
+)
+
+from grammarevo import InputError, RunError, load_problem, solve
+from grammarevo.evaluation.spreading import call_once, spread_calls
+
+SMALL = {"seed": 2, "population": 30, "evaluations": 400, "max_size": 60}
+
+
+def test_any_number_of_workers_gives_the_same_result():
+    moduli = [5, 7, 9]
+
+    def fitness(program):
+        value = eval(program)
+        return [abs(value % m - 1) + 1 / (value % 4) for m in moduli] if value % 7 else 1e6
+
+    keywords = {**SMALL, "target": 0.99, "test": lambda program: len(program)}
+    here = solve(GRAMMAR, fitness, **keywords)
+    assert here.failures and here.test
+    for workers in (1, 3):
+        assert essence(solve(GRAMMAR, fitness, workers=workers, **keywords)) == essence(here)
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"fitness": distance, "target": 900},
+        {"fitness": lambda tree: distance(str(tree)) + tree.depth, "takes": "tree"},
+        {"fitness": lambda ps: [distance(p) + len(ps) for p in ps], "takes": "batch"},
+    ],
+    ids=["solved", "tree", "batch"],
+)
+def test_workers_take_every_form(keywords):
+    here = solve(GRAMMAR, **keywords, **SMALL)
+    assert essence(solve(GRAMMAR, workers=2, **keywords, **SMALL)) == essence(here)
+
+
+def test_a_module_travels_with_its_state_and_its_neighbours():
+    Path("travelling_state.py").write_text(
+        "total = 0\nGOAL = None\ndef add(n):\n    global total\n    total += n\n"
+    )
+    Path("travelling_late.py").write_text("HALF = 0.5\n")
+    path = write_problem(
+        """
+        import functools, os, random, signal
+        import travelling_state as state
+        grammar = "<e> ::= twice(<e>) | (<e>+<e>) | 1 | 3"
+        state.GOAL = random.random() + 50
+        signal.signal(signal.SIGUSR1, lambda *_: state.add(1))
+
+        @functools.cache
+        def twice(n):
+            return n if n < 1 else 2 + twice(n - 1) if n < 9 else 2 * n
+
+        def fitness(program):
+            from travelling_late import HALF
+            state.total = 0
+            state.add(eval(program))
+            signal.raise_signal(signal.SIGUSR1)
+            return abs(state.total - state.GOAL) + HALF
+        """
+    )
+    problem = load_problem(path)
+    away = solve(problem, workers=2, **SMALL)
+    assert not away.failures
+    assert essence(away) == essence(solve(problem, **SMALL))
+
+
+def test_a_module_that_cannot_be_pickled_is_run_again():
+    path = write_problem(
+        """
+        import ctypes, os
+        libc = ctypes.CDLL(None)
+        def fitness(program):
+            return libc.abs(eval(program) % 999 - 500) + int(os.environ["OMP_NUM_THREADS"]) * 0
+        """
+    )
+    assert not solve(path, workers=1, **SMALL).failures
+
+
+def test_a_script_needs_no_main_guard_and_its_programs_see_its_globals():
+    Path("script.py").write_text(
+        "from math import sqrt\nfrom grammarevo import solve\n"
+        "found = solve('<e> ::= sqrt(<e>) | 81', lambda p: abs(eval(p) - 3),\n"
+        "              workers=2, target=0)\n"
+        "print(found.program, found.failures)\n"
+    )
+    done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("sqrt(sqrt(81)) []\n", "")
+
+
+def test_bad_options_and_fitnesses_get_messages():
+    lock = threading.Lock()
+    with pytest.raises(InputError, match=r"can't be sent to a worker.*lock"):
+        solve(GRAMMAR, lambda program: lock.locked(), workers=1)
+    with pytest.raises(InputError, match="returned None for the program"):
+        solve(GRAMMAR, lambda program: None, workers=1)
+    with pytest.raises(InputError, match="workers must be a whole number"):
+        solve(GRAMMAR, distance, workers=0)
+    with pytest.raises(InputError, match="not both"):
+        solve(GRAMMAR, distance, workers=2, cluster="unused")
+
+
+def test_hangs_crashes_exits_errors_and_nans_fail_their_own_programs():
+    def fitness(program):
+        match program:
+            case "1":
+                sleeper = subprocess.Popen(["sleep", "600"], start_new_session=True)
+                Path("sleeper").write_text(str(sleeper.pid))
+                return sum(range(10**15))  # in C, deaf to signals
+            case "2":
+                os.system("sleep 600 & echo $! > orphan")
+                os.abort()
+            case "3":
+                sys.exit(3)
+            case "4":
+                os._exit(4)
+            case "5":
+                return float("nan")
+        return -zlib.crc32(program.encode()) // (program != "6")
+
+    digits = "<n> ::= " + " | ".join(map(str, range(30)))
+    keywords = {"algorithm": "umbge", "seed": 1, "evaluations": 1_000}
+    result = solve(digits, fitness, workers=2, timeout=1, **keywords)
+    assert result.program == min(map(str, [0, *range(7, 30)]), key=fitness)
+    assert result.fitness_calls == 31  # the best is checked once more
+    counts = {each.kind: each.count for each in result.failures}
+    assert counts == {"Timeout": 1, "Crash": 2, "SystemExit": 1, "NaN": 1, "ZeroDivisionError": 1}
+    wait_until(lambda: all(map(is_gone, lines("sleeper") + lines("orphan"))), 5)
+
+
+def test_no_worker_or_child_outlives_a_killed_run():
+    path = write_problem(
+        """
+        import os, subprocess
+        def fitness(program):
+            with open("pids", "a") as pids:
+                print(os.getpid(), subprocess.Popen(["sleep", "600"]).pid, sep="\\n", file=pids)
+            return sum(range(10**15))
+        """
+    )
+    with start_command("solve", path, "--workers", 2) as command:
+        try:
+            wait_until(lambda: len(lines("pids")) == 4)
+        finally:
+            command.kill()
+        wait_until(lambda: all(map(is_gone, lines("pids"))), 10)
+
+
+def test_what_workers_print_stays_out_of_the_json():
+    path = write_problem("def fitness(program):\n    print('noise')\n    return len(program)")
+    out, err = start_command(
+        "solve", path, "--workers", 1, "--evaluations", 20, "--json"
+    ).communicate()
+    assert json.loads(out)["evaluations"] == 20
+    assert "noise" in err and "Warning" not in err
+
+
+def test_whole_runs_are_spread():
+    problem = load_problem(write_problem("fitness = lambda program: abs(eval(program) - 99.5)"))
+
+    def run(problem, seed):
+        return solve(problem, seed=seed, evaluations=100).fitness
+
+    expected = {index: run(problem, seed) for index, seed in enumerate([5, 6, 7])}
+    assert dict(spread_calls(run, problem, [5, 6, 7])) == expected
+    assert dict(spread_calls(run, problem, [5, 6, 7], workers=2)) == expected
+
+
+def test_a_spread_call_that_dies_is_an_error():
+    with pytest.raises(RunError, match="exit status 7"):
+        list(spread_calls(lambda _, status: os._exit(status), SUMS, [7], workers=1))
+
+
+def test_one_call_keeps_its_timeout():
+    problem = load_problem(write_problem("fitness = lambda program: sum(range(10**15))"))
+    program = solve(GRAMMAR, len, evaluations=5).tree.population()
+    assert call_once(problem.caller(), program, 0.1).failures[0].kind == "Timeout"
