@@ -85,20 +85,24 @@ def _grammar(columns: Sequence[tuple[str, Floats]], shares: Floats) -> Grammar:
 
 
 def _forward_selection(columns: Floats, y: Floats) -> list[int]:
-    """Columns in the order that a linear fit gains by them, while Akaike's criterion allows."""
-    columns = columns - columns.mean(axis=1, keepdims=True)
-    residual, chosen = y - y.mean(), list[int]()
-    floors, exact = 1e-10 * np.einsum("ij,ij->i", columns, columns), 1e-20 * (residual @ residual)
-    for _ in range(min(len(columns), MOST_LINEAR_TERMS, len(y) - 2)):
-        squares = np.einsum("ij,ij->i", columns, columns)
-        gains = (columns @ residual) ** 2 / np.where(squares > floors, squares, np.inf)
+    """Columns in the order that a linear fit gains by them, while chance can't explain the gain."""
+    columns, residual = columns - columns.mean(axis=1, keepdims=True), y - y.mean()
+    squares, products = np.einsum("ij,ij->i", columns, columns), columns @ residual
+    floors, exact = 1e-10 * squares, 1e-20 * (residual @ residual)
+    penalty = max(2, np.log(len(columns))) / len(y)
+    basis = np.empty((max(min(len(columns), MOST_LINEAR_TERMS, len(y) - 2), 0), len(y)))
+    chosen: list[int] = []
+    for count, unit in enumerate(basis):
+        gains = products * (products / np.where(squares > floors, squares, np.inf))
         best = int(gains.argmax())
-        if gains[best] <= max(2 * (residual @ residual) / len(y), exact):
+        if gains[best] <= max(penalty * (residual @ residual), exact):
             break
         chosen.append(best)
-        unit = columns[best] / np.sqrt(squares[best])
-        residual = residual - (unit @ residual) * unit
-        columns -= np.outer(columns @ unit, unit)
+        unit[:] = columns[best] - basis[:count] @ columns[best] @ basis[:count]
+        unit /= np.linalg.norm(unit)
+        along, explained = columns @ unit, unit @ residual
+        squares, products = squares - along**2, products - along * explained
+        residual = residual - explained * unit
     return chosen
 
 

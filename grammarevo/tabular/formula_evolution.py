@@ -20,6 +20,7 @@ from grammarevo.tabular.formula_edits import offspring
 
 MEMBERS, BATCH = 200, 800
 FIRST_ROOM = 10  # nodes beyond the grammar's smallest program
+GROWTH = 0.6  # nodes a generation
 YOUTH = 60  # generations that an epoch grows alone
 PATIENCE, PROGRESS = 40, 0.01  # an epoch ends when so many generations gain less than this share
 PRECISE = 5e-4
@@ -51,7 +52,10 @@ class FormulaEvolution(Generational):
     def limit(self) -> int:
         """The largest size allowed in this generation."""
         age = len(self.bests)
-        return min(self.cap, self.least + FIRST_ROOM + max(int(0.6 * age), age * age // 100))
+        grown = self.least + FIRST_ROOM + int(GROWTH * age)
+        if age >= YOUTH:  # the elders may be larger
+            grown = max(grown, int(self.programs.sizes.max(initial=0)) + FIRST_ROOM)
+        return min(self.cap, grown)
 
     def ask(self) -> Population:
         if self.countdown == 0:

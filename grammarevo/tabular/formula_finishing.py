@@ -18,6 +18,7 @@ from grammarevo.tabular.formula_text import written
 FREE = Constant(-9.9999999999999e99, 9.9999999999999e99, False)
 NEAR = 0.01  # of a whole or half number, for a constant to be tried at it
 LARGEST_NICE = 12
+LARGEST_LAW = 32  # nodes; a larger formula that is not exact has no simple constants to find
 ROUNDING_COST = 5e-4  # the share of the loss that shorter constants may add
 
 Nodes = list[Node]
@@ -58,6 +59,8 @@ class Finisher:
     def snapped(self, nodes: Nodes) -> Nodes:
         """Fix each constant at a simple value, where Akaike's criterion allows the cost."""
         loss, slack = self.loss(nodes), 1 + 2 / self.fitness.table.rows
+        if len(nodes) > LARGEST_LAW and loss > self.exact:
+            return nodes
         for index in reversed(range(len(nodes))):
             for value in self._simple_values(nodes, index, loss):
                 trial = self.tuned(_with(nodes, {index: value}))

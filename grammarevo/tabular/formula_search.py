@@ -17,6 +17,7 @@ from grammarevo.grammar import Grammar
 from grammarevo.programs.arrays import Floats, Integers
 from grammarevo.programs.sampling import generator
 from grammarevo.search.archive import size_front
+from grammarevo.search.problem import Problem
 from grammarevo.search.result import Result
 from grammarevo.search.solving import solve
 from grammarevo.tabular.default_grammar import default_grammar
@@ -24,7 +25,8 @@ from grammarevo.tabular.formula_evolution import FormulaEvolution
 from grammarevo.tabular.formula_finishing import Finisher, log_odds_line
 
 DEFAULT_MAX_SIZE = 50
-SMALLEST_DEFAULT, SCALING_NODES = 5, 4
+SMALLEST_DEFAULT, SCALING_NODES, SPARE_NODES = 5, 4, 12
+MOST_FORMULAS = 48
 EXACT = 1e-16  # of the target's variance
 SEARCH_ROWS, MOST_SEARCH_ROWS, ROWS_A_SECOND = 4_096, 32_768, 400
 REFIT_FACTOR = 4
@@ -62,6 +64,20 @@ class _Job:
     functions: Functions | None
     max_size: int | None
     threads: int | None
+    scale: bool
+
+    def fitness(self, target: Floats, limit: int | None) -> FormulaFitness:
+        """The fitness on as many of the first rows as there are targets."""
+        return FormulaFitness(
+            self.X[: len(target)],
+            target,
+            names=self.names,
+            metric="hinge" if self.classify else "mse",
+            scale=self.scale,
+            functions=self.functions,
+            max_nodes=limit and limit - SCALING_NODES * self.scale,
+            threads=self.threads,
+        )
 
 
 def search_formulas(
@@ -93,7 +109,9 @@ def search_formulas(
         max_size = whole_number("max_size", max_size, SMALLEST_DEFAULT)
     rows, searched = _sample(X, y if classify else None, time, seed)
     names = default_names(X.shape[1]) if names is None else names
-    job = _Job(X[rows], searched, names, grammar, classify, functions, max_size, n_jobs)
+    # The default grammar has its own weights, but the papers' algorithms do not tune them.
+    scale = grammar is not None or "algorithm" in solve_options
+    job = _Job(X[rows], searched, names, grammar, classify, functions, max_size, n_jobs, scale)
     targets = [np.asarray(y[rows], np.float64)]
     if classify and y.max() > 1:
         targets = [(y[rows] == label) * 1.0 for label in range(int(y.max()) + 1)]
@@ -107,18 +125,19 @@ def search_formulas(
         }
         if any(result.stop_reason == "interrupted" for result in results):
             budget = {"time": None, "evaluations": 2_000}  # every class needs some formula
-        result, front = _search(job, target, {"seed": seed, **budget, **solve_options})
-        results.append(result)
+        name = f"class {len(results) + 1} of {len(targets)}" if len(targets) > 1 else "the table"
+        result = _search(job, target, name, {"seed": seed, **budget, **solve_options})
+        front, calls = _finished_front(job, target, result)
+        results.append(replace(result, fitness_calls=result.fitness_calls + calls))
         fronts.append(front)
 
-    notes = [note for result in results for note in result.notes]
-    notes = [note for note in dict.fromkeys(notes) if note != SCALING_NOTE]
-    if fronts[0][-1].programs != fronts[0][-1].expressions:
+    notes = [note for result in results for note in result.notes][:1]
+    if scale:
         notes.append("Each formula is slope*(program) + intercept; the program is the grammar's.")
     if searched < len(X):
         refitted = f", and refitted on {len(rows):,}" if len(rows) > searched else ""
         notes.append(f"Formulas were found on a sample of {searched:,} rows{refitted}.")
-    return FormulaSearch(tuple(results), _combined(fronts), notes)
+    return FormulaSearch(tuple(results), _combined(fronts) if len(fronts) > 1 else fronts[0], notes)
 
 
 @cache
@@ -144,44 +163,53 @@ def _sample(
     return np.concatenate([first, drawn[~np.isin(drawn, first)]]), wanted
 
 
-def _search(job: _Job, target: Floats, options: dict[str, Any]) -> tuple[Result, list[Formula]]:
-    """One search, and its front of finished formulas."""
+def _search(job: _Job, target: Floats, name: str, options: dict[str, Any]) -> Result:
+    """One search, on the sample."""
     started = monotonic()
     X, y = job.X[: job.searched], target[: job.searched]
     grammar, seeds = (job.grammar, []) if job.grammar else default_grammar(X, y, job.names)
-    limit = job.max_size or max([DEFAULT_MAX_SIZE, *(seed.size + 12 for seed in seeds)])
-    # The default grammar has its own weights, but only tuning can find them.
-    scale = job.grammar is not None or "algorithm" in options
-    common: dict[str, Any] = {"names": job.names, "functions": job.functions, "scale": scale}
-    common |= {"metric": "hinge" if job.classify else "mse", "threads": job.threads}
-    fitness = FormulaFitness(X, y, max_nodes=limit - SCALING_NODES * scale, **common)
-    exact = EXACT * float(y.var()) + (1e-15 * float(y.mean())) ** 2
-
-    own: dict[str, Any] = {"algorithm": FormulaEvolution, "exact": exact}
-    if "algorithm" in options:
-        own = {"target": exact}
+    limit = job.max_size or max([DEFAULT_MAX_SIZE, *(seed.size + SPARE_NODES for seed in seeds)])
+    fitness = job.fitness(y, limit)
+    problem = Problem(grammar, fitness, name=name, max_size=None if job.grammar else limit)
+    exact = _exact(y)
+    own = (
+        {"target": exact}
+        if "algorithm" in options
+        else {"algorithm": FormulaEvolution, "exact": exact}
+    )
     own["initial"] = [seed for seed in seeds if seed.size <= limit]
-    own["max_size"] = limit if job.grammar is None else None
     if options["time"]:
-        reserve = limit * (1e-3 + 6e-7 * len(target))  # about what finishing the front takes
+        reserve = limit * (1e-3 + 4e-7 * len(target))  # about what finishing the front takes
         left = options["time"] - (monotonic() - started)
         options = options | {"time": max(left - reserve, left / 2, 0.001)}
-    result = solve(grammar, fitness, **own | options)
+    result = solve(problem, **own | options)
+    if result.fitness <= exact and result.stop_reason != "interrupted":
+        result = replace(result, solved=True, stop_reason="solved")
+    # The loop's own notes are about its largest program, which is seldom the one chosen.
+    return replace(result, notes=[note for note in fitness.notes if note != SCALING_NOTE])
 
-    finisher = Finisher(FormulaFitness(job.X, target, **common), exact)
-    programs = [each.program for each in result.front if math.isfinite(each.fitness)]
-    solved = [each.program for each in result.front if each.fitness <= exact][:1]
-    programs = programs[: programs.index(*solved) + 1] if solved else programs
-    front = [_finished(program, job, target, finisher) for program in programs]
-    front = [formula for formula in front if formula.size <= limit and math.isfinite(formula.loss)]
+
+def _exact(y: Floats) -> float:
+    """The loss of a perfect fit, given the rounding of constants and of the target itself."""
+    return EXACT * float(y.var()) + (1e-15 * float(y.mean())) ** 2
+
+
+def _finished_front(job: _Job, target: Floats, result: Result) -> tuple[list[Formula], int]:
+    """A search's front as finished formulas, and the fitness calls that this took."""
+    exact = _exact(target[: job.searched])
+    found = [each for each in result.front if math.isfinite(each.fitness)]
+    found = found[: 1 + sum(each.fitness > exact for each in found)]
+    shown = np.linspace(len(found) - 1, 0, min(len(found), MOST_FORMULAS)).astype(int)
+    finisher = Finisher(job.fitness(target, None), exact)
+    front = [_finished(found[index].program, job, target, finisher) for index in shown]
+    front = [formula for formula in front if math.isfinite(formula.loss)]
     if not front:
         raise RunError(
-            f"No program of at most {limit} nodes, scaling included, had a finite value in every "
-            "row. Raise max_size or the budget, or use protected operators such as pdiv and plog."
+            "No program within max_size, scaling included, had a finite value in every row. "
+            "Raise max_size or the budget, or use protected operators such as pdiv and plog."
         )
-    if solved and result.stop_reason != "interrupted":
-        result = replace(result, solved=True, stop_reason="solved")
-    return replace(result, fitness_calls=result.fitness_calls + finisher.calls), _front(front)
+    sizes, losses = np.array([(each.size, each.loss) for each in front]).T
+    return [front[index] for index in size_front(sizes, losses)], finisher.calls
 
 
 def _finished(program: str, job: _Job, target: Floats, finisher: Finisher) -> Formula:
@@ -207,11 +235,6 @@ def _finished(program: str, job: _Job, target: Floats, finisher: Finisher) -> Fo
     return Formula((expression,), (program,), len(nodes), float(losses.mean()))
 
 
-def _front(formulas: list[Formula]) -> list[Formula]:
-    sizes, losses = np.array([(each.size, each.loss) for each in formulas]).T
-    return [formulas[index] for index in size_front(sizes, losses)]
-
-
 def _combined(fronts: list[list[Formula]]) -> list[Formula]:
     """From every class's smallest formula on, take the step that gains most for each node."""
     chosen, combined = [front[0] for front in fronts], []
@@ -230,7 +253,7 @@ def _combined(fronts: list[list[Formula]]) -> list[Formula]:
             for index, other in enumerate(front)
             if other.size > now.size
         ]
-        if not steps or len(fronts) == 1:
-            return fronts[0] if len(fronts) == 1 else combined
+        if not steps:
+            return combined
         _, place, index = min(steps)
         chosen[place] = fronts[place][index]
