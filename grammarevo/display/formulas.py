@@ -39,8 +39,8 @@ def fit_view(fit: Fit, full: bool = False) -> RenderableType:
         Text("Chosen formula", "bold underline"),
         _formula(fit),
         Text(),
-        *(plain(line) for line in _summary(fit)),
-        *(Text.assemble(("Note: ", "yellow"), plain(note)) for note in fit.notes),
+        *(_Line(plain(line)) for line in _summary(fit)),
+        *(_Line(Text.assemble(("Note: ", "yellow"), plain(note))) for note in fit.notes),
     )
 
 
@@ -101,14 +101,14 @@ class _Front:
         yield table
 
 
-class _Code:
-    """In a file or a pipe, a formula stays on one line, so that it can be used as it stands."""
+class _Line:
+    """In a file or a pipe, text stays on one line, so that it can be used as it stands."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: Text) -> None:
         self.text = text
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        yield Listing(highlighted(self.text, None), options.is_terminal)
+        yield Listing(self.text, options.is_terminal)
 
 
 def _formula(fit: Fit) -> RenderableType:
@@ -116,7 +116,7 @@ def _formula(fit: Fit) -> RenderableType:
     sides = [f"log-odds({target} is {label!r})" for label in model.classes] or [target]
     sides = sides[-len(model.expressions) :]
     parts: list[RenderableType] = [
-        _Code(f"{side} = {text}") for side, text in zip(sides, model.expressions)
+        _Line(highlighted(f"{side} = {text}", None)) for side, text in zip(sides, model.expressions)
     ]
     for each in (model.encoding.inputs[place] for place in model.used_inputs()):
         if each.name != each.column or each.kind != "number":
@@ -128,7 +128,7 @@ def _summary(fit: Fit) -> list[str]:
     entry, lines = fit.front[fit.chosen], []
     if entry.held_out:
         rows = counted(fit.rows["held_out"], "row")
-        lines.append(f"Held out, on {rows}: {_scores(entry.held_out, fit.baseline.held_out)}")
+        lines.append(f"With {rows} held out: {_scores(entry.held_out, fit.baseline.held_out)}")
     if validation := fit.cross_validation:
         lines.append(
             f"Cross-validated, in {len(validation['folds'])} folds: "
@@ -158,4 +158,4 @@ def _figure(scores: Scores | None, name: str) -> str:
     value = (scores or {}).get(name)
     if value is None:
         return "-"
-    return f"{value:.4g}" if name in ("rmse", "mae") or abs(value) >= 1000 else f"{value:.4f}"
+    return f"{value:.4g}" if name in ("rmse", "mae") or abs(value) >= 1000 else f"{value:z.4f}"

@@ -179,7 +179,10 @@ def _workbook_rows(path: Path, notes: list[str]) -> list[Row]:
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError):
         raise InputError("This is not an xlsx workbook. Save it again as xlsx or CSV.") from None
     if len(names) > 1:
-        notes.append(f"Of the workbook's {len(names)} sheets, the first was read: {names[0]!r}.")
+        notes.append(
+            f"Of the workbook's {len(names)} sheets, only the first is read: {names[0]!r}. "
+            "To use another, move it to the front."
+        )
     rows = (
         Row(line, ["" if pandas.isna(value) else str(value) for value in values])
         for line, values in enumerate(cells.itertuples(index=False, name=None), 1)

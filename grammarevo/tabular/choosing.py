@@ -14,8 +14,25 @@ def choose(front: Sequence[Model], X: np.ndarray, y: np.ndarray) -> int:
     """The place of the model with the least negative log-likelihood plus one nat for each node.
 
     That is Akaike's criterion with every node as a parameter, since the search fitted them all.
+    A classifier then gives way to a smaller one that is as accurate.
     """
-    return int(np.argmin([_criterion(model, X, y) for model in front]))
+    best = int(np.argmin([_criterion(model, X, y) for model in front]))
+    return _smallest_as_accurate(front[: best + 1], X, y) if front[best].classes else best
+
+
+def _smallest_as_accurate(front: Sequence[Model], X: np.ndarray, y: np.ndarray) -> int:
+    """The first classifier that gets no more rows wrong than the last.
+
+    Its log loss must also be within a standard error of the last's, since with a rare class a
+    poor formula can be as accurate as a good one.
+    """
+    wrong, losses = [], []
+    for model in front:
+        outputs = model.outputs(X)
+        wrong.append((model.predictions(outputs) != y).sum())
+        losses.append(model.losses(outputs, y))
+    bound = losses[-1].mean() + losses[-1].std() / math.sqrt(len(y))
+    return int(np.argmax((np.array(wrong) <= wrong[-1]) & (np.mean(losses, axis=1) <= bound)))
 
 
 def _criterion(model: Model, X: np.ndarray, y: np.ndarray) -> float:

@@ -25,6 +25,7 @@ _NUMBER = {
     for mark, gap in ((".", ","), (",", "."))
 }
 _DRESSED_NUMBER = re.compile(r"[-+]?[$€£¥(<>~]? ?[-+]?\d[\d.,]*( ?[%€$£)-]| [^\W\d]\S*| ?°\w?)?")
+_WHOLE = re.compile(r"^(-?\d+)\.0+$")
 _ISO_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([T ]\d.*)?")
 _OTHER_DATE = re.compile(r"\d\d?([-/.])\d\d?\1\d{2,4}( \d.*)?|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}")
 _OTHERWISE = " Or name the column in --categories, to take its values as they are, or in --drop."
@@ -42,7 +43,7 @@ def loosely(text: str) -> str:
 
 def category_text(value: Any) -> str | None:
     """The one spelling of a value that is used as a category; None if it means "missing"."""
-    text = tidy(str(value)).removesuffix(".0" if isinstance(value, float) else "")
+    text = _WHOLE.sub(r"\1", tidy(str(value)))
     if text.lower() in _MISSING:
         return None
     return text.lower() if text.lower() in ("true", "false") else text

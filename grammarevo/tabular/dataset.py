@@ -85,7 +85,8 @@ def _task(target: Any, task: str | None, notes: list[str]) -> str:
 
 
 def _groups(column: Any, rows: np.ndarray) -> np.ndarray:
-    codes = column.iloc[rows].factorize()[0]
+    # Two spellings of one group would put it on both sides of a split.
+    codes = column.iloc[rows].map(loosely, na_action="ignore").factorize()[0]
     if (codes < 0).any():
         line = column.index[rows[codes.argmin()]]
         raise InputError(f"Line {line} has no {column.name!r}. With --groups, each row needs one.")

@@ -11,9 +11,10 @@ import numpy as np
 from grammarevo.errors import InputError, real_number, require, whole_number
 from grammarevo.evaluation.expressions.operations import Functions
 from grammarevo.grammar import Grammar, GrammarError
+from grammarevo.search.summary import PRESSING
 from grammarevo.tabular.choosing import choose
 from grammarevo.tabular.encoding import learn_encoding
-from grammarevo.tabular.formula_search import search_formulas
+from grammarevo.tabular.formula_search import DEFAULT_MAX_SIZE, search_formulas
 from grammarevo.tabular.model import Model
 
 pd = require("pandas", "tabular")
@@ -21,6 +22,7 @@ pd = require("pandas", "tabular")
 DEFAULT_EVALUATIONS = 200_000
 MOST_CLASSES = 100
 MOST_SCORED = 50_000  # rows; more would cost time and change no score that is shown
+_MOST_CELLS = 20_000_000  # encoded at once; categories can make a table 30 times as wide
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,11 @@ def learn(table: Any, target: Any, rows: np.ndarray, task: str, options: Options
     y = target_values(target.iloc[rows], classes)
     baseline = (np.bincount(y) / len(y)).tolist() if classes else [float(y.mean())]
     encoding = learn_encoding(table, rows, notes)
+    if len(rows) > (most := max(_MOST_CELLS // len(encoding.inputs), MOST_SCORED)):
+        # The search takes a smaller sample still, but it needs a row of each class.
+        each_class = np.unique(y, return_index=True)[1] if classes else [0]
+        kept = np.union1d(at_most(np.arange(len(rows)), most, options.seed), each_class)
+        rows, y = rows[kept], y[kept]
     X = encoding.apply(table, rows)
     grammar = _grammar(options.grammar, encoding.names)
     search = search_formulas(
@@ -95,6 +102,12 @@ def learn(table: Any, target: Any, rows: np.ndarray, task: str, options: Options
     front = [Model(each.expressions, each.programs, each.size, *common) for each in search.front]
     scored = at_most(np.arange(len(y)), MOST_SCORED, options.seed)
     chosen = choose(front, np.asfortranarray(X[scored]), y[scored])
+    if grammar is not None:
+        notes += map(str, grammar.warnings)
+    if len(classes) <= 2 and front[chosen].size >= PRESSING * (
+        options.max_size or DEFAULT_MAX_SIZE
+    ):
+        notes.append("The chosen formula is near the size limit. A larger max_size may do better.")
     return Learned(front, chosen, search.results, notes + search.notes)
 
 

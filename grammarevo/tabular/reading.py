@@ -45,10 +45,11 @@ def read_table(
     `decimal` is "point" or "comma", for a file whose numbers don't show which.
     """
     mark = None if decimal is None else _MARKS[one_of("decimal", decimal, _MARKS)]
+    notes: list[str] = []
     try:
-        return _read(Path(path), kinds or {}, others, mark)
+        return _read(Path(path), kinds or {}, others, mark, notes)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(" ".join([f"{path}: {error}", *notes])) from None
 
 
 def find_column(name: str, headers: Sequence[str]) -> str:
@@ -65,8 +66,9 @@ def find_column(name: str, headers: Sequence[str]) -> str:
     raise InputError(f"There is no column {name!r}.{hint} The columns are {listed}.")
 
 
-def _read(path: Path, kinds: Mapping[str, Kind], others: Kind, mark: str | None) -> Any:
-    notes: list[str] = []
+def _read(
+    path: Path, kinds: Mapping[str, Kind], others: Kind, mark: str | None, notes: list[str]
+) -> Any:
     sheet = read_sheet(path, notes)
     header, head = _split_head(sheet.rows(HEAD_ROWS), notes)
     names = _names(header, head, notes)

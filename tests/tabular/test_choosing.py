@@ -7,9 +7,11 @@ from grammarevo.tabular.encoding import learn_encoding
 from grammarevo.tabular.model import Model
 
 
-def chosen(texts, x, y):
+def chosen(texts, x, y, classes=()):
     encoding = learn_encoding(pd.DataFrame({"x": x}), np.arange(len(x)), [])
-    front = [Model((t,), (t,), len(parse_formula(t, ["x"])), encoding, (), (0.0,)) for t in texts]
+    front = [
+        Model((t,), (t,), len(parse_formula(t, ["x"])), encoding, classes, (0.5,)) for t in texts
+    ]
     return choose(front, x[:, None], y)
 
 
@@ -33,3 +35,15 @@ def test_a_curve_through_every_point_of_a_tiny_table_is_not_chosen():
 def test_rounding_error_buys_no_nodes():
     x = np.linspace(1, 2, 1000)
     assert chosen(["0.3333333333*x", "0.3333333333*x + 5e-11", "x/3 + 0*x"], x, x / 3) == 0
+
+
+def test_a_classifier_gives_way_to_a_smaller_one_only_if_that_is_as_good():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=4000)
+
+    def drawn(odds):
+        return (rng.random(len(x)) < 1 / (1 + np.exp(-odds))).astype(int)
+
+    assert chosen(["1.7*x", "2*x + 0"], x, drawn(2 * x), classes=(0, 1)) == 0
+    rare = drawn(3 * np.tanh(x) - 4)
+    assert chosen(["-2.3", "3*tanh(x) - 4"], x, rare, classes=(0, 1)) == 1

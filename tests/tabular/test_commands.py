@@ -182,3 +182,15 @@ def test_a_fit_saved_by_version_1_opens():
 def test_a_changed_fit_is_refused(old, new, message):
     Path("fit.json").write_text((VERSION_1 / "fit.json").read_text().replace(old, new))
     assert message in run("predict", ".", "new.csv", status=2).stderr
+
+
+def test_two_spellings_of_a_group_are_one_group(table):
+    table["batch"] = ["A", "a ", "7", "7.0"] * 25
+    assert "only 2 groups" in fit(table, "--groups", "batch", "--folds", 3, status=2).stderr
+
+
+def test_a_sample_of_a_large_table_keeps_every_class(table, monkeypatch):
+    monkeypatch.setattr("grammarevo.tabular.learning._MOST_CELLS", 1)
+    monkeypatch.setattr("grammarevo.tabular.learning.MOST_SCORED", 20)
+    table["y"] = ["common"] * 98 + ["rare", "rarer"]
+    assert len(fit_json(table)["expressions"]) == 3

@@ -77,6 +77,8 @@ def test_workbook(tmp_path):
     assert_clean(table)
     assert table.index.tolist() == [4, 5, 7, 8]
     assert "2 sheets" in table.attrs["notes"][0]
+    with pytest.raises(InputError, match=r"no column 'z'.*2 sheets"):
+        read_table(tmp_path / "table.XLSX", kinds={"z": "number"})
 
 
 @pytest.mark.parametrize(
