@@ -29,6 +29,7 @@ _HOMES = {
     "sample": "programs.sampling",
     "show": "display.results",
     "solve": "search.solving",
+    "trace": "search.traces",
     "FormulaFitness": "evaluation.expressions",
 }
 __all__ = sorted(_HOMES)

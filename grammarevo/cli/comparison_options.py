@@ -68,18 +68,7 @@ def plot(text: str, name: str = "--plot") -> options.Decorator:
     return output(name, f"{text}, as {', '.join(PICTURES)}.")
 
 
-search = options.together(
-    options.population,
-    options.evaluations,
-    options.time,
-    options.target,
-    options.settings,
-    options.algorithm_options,
-    options.max_size,
-    options.max_depth,
-    options.initialisation,
-    options.cache,
-)
+search = options.together(options.search, options.initialisation, options.cache)
 sweep = click.option(
     "--sweep",
     multiple=True,

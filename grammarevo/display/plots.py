@@ -129,10 +129,10 @@ def drawable(values: Any) -> Floats:
     return np.where(np.abs(array) <= LARGEST_DRAWN, array, np.nan)
 
 
-def shortened(label: str) -> str:
+def shortened(label: str, most: int = LONGEST_LABEL) -> str:
     """A label on one line of bounded length."""
     label = " ".join(label.split()) or '""'
-    return label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"
+    return label if len(label) <= most else label[: most - 1] + "…"
 
 
 def name_axes(axes: "Axes", across: str, up: str, title: str = "") -> None:
@@ -146,11 +146,14 @@ def name_axes(axes: "Axes", across: str, up: str, title: str = "") -> None:
 
 
 def add_legend(owner: "Figure | Axes", axes: "Axes", labels: Sequence[str]) -> None:
-    """Name a panel's lines: beside the figure if that is the owner, or else in the panel."""
-    place: Any = "best" if owner is axes else "outside right upper"
+    """Name a panel's lines, to the right of the owner: the whole figure, or that panel."""
+    place: dict[str, Any] = {"loc": "outside right upper"}
+    if owner is axes:
+        place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
     # The texts are set afterwards, since matplotlib drops a label that starts with "_".
-    legend = owner.legend(axes.lines, ["line"] * len(labels), loc=place, fontsize="small")
-    legend.set_frame_on(owner is axes)
+    legend = owner.legend(
+        axes.lines, ["line"] * len(labels), frameon=False, fontsize="small", **place
+    )
     for text, label in zip(legend.get_texts(), labels):
         text.set(text=shortened(label), parse_math=False)
 

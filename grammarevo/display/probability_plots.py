@@ -1,7 +1,8 @@
 """Figures of what a model has learned: probabilities over time, and tables of them."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,8 @@ MOST_PANELS = 12
 MOST_LINES = 7
 MOST_ROWS = 25
 MOST_COLUMNS = 12
+LONGEST_CONTEXT = 100
+TITLE_WIDTH = 42
 
 
 def trace_figure(traces: Mapping[str, Trace]) -> "Figure":
@@ -33,20 +36,21 @@ def trace_figure(traces: Mapping[str, Trace]) -> "Figure":
         for label, uses in contexts.items()
         for place in _largest(list(uses.values()), share)
     ]
-    figure, grid = new_figure(_some(len(panels)), 2 if len(panels) == 4 else 3, (4.0, 2.8))
-    for axes, (label, rule, by, column) in zip(grid, panels):
+    drawn = [_lines(traces[label].snapshots, rule, column) for label, rule, _, column in panels]
+    longest = max((len(shortened(name)) for lines in drawn for name in lines), default=0)
+    size = (3.8 + 0.08 * longest, 2.7)
+    figure, grid = new_figure(_some(len(panels)), 2 if len(panels) == 4 else 3, size)
+    for axes, lines, (label, rule, by, column) in zip(grid, drawn, panels):
         snapshots = traces[label].snapshots
-        lines = _lines(snapshots, rule, column)
-        names = [list(lines)[row] for row in _largest(_peaks(list(lines.values())), MOST_LINES)]
         marker = "." if len(snapshots) < 30 else None
-        for name, style in zip(names, line_styles()):
-            axes.plot([each.generation for each in snapshots], lines[name], marker=marker, **style)
+        for line, style in zip(lines.values(), line_styles()):
+            axes.plot([each.generation for each in snapshots], line, marker=marker, **style)
         name_axes(axes, "generation", "probability")
         place = f"at depth {column}" if by == "depth" else column
         _title(axes, label, f"<{rule}> {place}")
         axes.set(ylim=(-0.03, 1.03), xlim=(0, snapshots[-1].generation + 1))
         axes.locator_params(axis="x", integer=True, nbins=6)
-        add_legend(axes, axes, names)
+        add_legend(axes, axes, list(lines))
     _admit(figure, len(panels), sum(map(len, contexts.values())), "contexts")
     return figure
 
@@ -56,51 +60,75 @@ def snapshots_figure(traces: Mapping[str, Trace], generations: Sequence[int] = (
 
     Those are the `generations` that the run reached, or by default the middle one.
     """
-    panels = []
+    series: dict[tuple[str, str], list[tuple[int, ProbabilityTable]]] = {}
     for label, trace in traces.items():
         kept = trace.snapshots
         wanted = generations or [each.generation for each in kept[len(kept) // 2 :][:1]]
         for place, snapshot in enumerate(kept):
             if place in (0, len(kept) - 1) or snapshot.generation in wanted:
-                title = f"{label}, generation {snapshot.generation:,}"
-                panels += [(title, table) for table in snapshot.tables]
-    panels.sort(key=lambda panel: panel[1].rule)
-    return _heat_maps(panels)
-
-
-def _heat_maps(panels: Sequence[tuple[str, ProbabilityTable]]) -> "Figure":
-    shown = [panels[each] for each in _largest([sum(t.uses) for _, t in panels], MOST_PANELS)]
-    _some(len(shown))
-    rows = min(max(len(table.rows) for _, table in shown), MOST_ROWS)
-    columns = min(max(len(table.columns) for _, table in shown), MOST_COLUMNS)
-    longest = max(len(shortened(row)) for _, table in shown for row in table.rows)
-    slanted = any(table.by != "depth" for _, table in shown)
-    size = (max(0.6 + 0.075 * longest + 0.48 * columns, 4.0), 1.2 + 0.27 * rows + 1.2 * slanted)
-    figure, grid = new_figure(len(shown), 3, size)
-    for axes, (title, table) in zip(grid, shown):
-        _heat_map(axes, table, title)
-    _admit(figure, len(shown), len(panels), "tables")
+                for table in snapshot.tables:
+                    series.setdefault((label, table.rule), []).append((snapshot.generation, table))
+    across = _some(max(map(len, series.values()), default=0))
+    share, shown = max(MOST_PANELS // (across * len(traces)), 1), []
+    for label in traces:
+        keys = [key for key in series if key[0] == label]
+        uses = [sum(series[key][-1][1].uses) for key in keys]
+        shown += [keys[each] for each in _largest(uses, share)]
+    grids = {key: [(at, _grid(table)) for at, table in series[key]] for key in shown}
+    sizes = np.array([each.inches() for row in grids.values() for _, each in row])
+    figure, panels = new_figure(len(shown) * across, min(across, 4), tuple(sizes.max(axis=0)))
+    for place, axes in enumerate(panels):
+        label, rule = shown[place // across]
+        axes.set_visible(place % across < len(grids[label, rule]))
+        if axes.get_visible():
+            generation, grid = grids[label, rule][place % across]
+            grid.draw(axes)
+            _title(axes, f"{label}, generation {generation:,}", f"<{rule}>{grid.part}")
+    _admit(figure, len(shown), len(series), "rules")
     return figure
 
 
-def _heat_map(axes: "Axes", table: ProbabilityTable, title: str) -> None:
+class _Grid(NamedTuple):
+    """The part of a table that is drawn, the way round that it is drawn."""
+
+    shares: Floats
+    rows: list[str]
+    columns: list[str]
+    by_depth: bool
+    part: str
+
+    def inches(self) -> tuple[float, float]:
+        width = 0.6 + 0.075 * max(map(len, self.rows)) + 0.48 * len(self.columns)
+        slant = 0 if self.by_depth else 0.04 * max(map(len, self.columns))
+        return max(width, 4.0), 1.2 + 0.27 * len(self.rows) + slant
+
+    def draw(self, axes: "Axes") -> None:
+        axes.imshow(self.shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+        for (row, column), share in np.ndenumerate(self.shares):
+            colour = "white" if share > 0.55 else "black" if share >= 0.0005 else "0.7"
+            axes.text(column, row, f"{share:.3f}", color=colour, ha="center", va="center", size=7.5)
+        style: dict[str, Any] = {"parse_math": False, "fontsize": "small"}
+        axes.set_yticks(range(len(self.rows)), self.rows, **style)
+        if self.by_depth:
+            axes.set_xlabel("depth")
+        if max(map(len, self.columns)) > 5:
+            style |= {"rotation": 35, "ha": "right"}
+        axes.set_xticks(range(len(self.columns)), self.columns, **style)
+
+
+def _grid(table: ProbabilityTable) -> _Grid:
+    """Depths run across, as in the paper. Contexts have long names, so they run down."""
+    by_depth = table.by == "depth"
     columns = _largest(table.uses, MOST_COLUMNS)
     shares = np.array(table.probabilities)[:, columns]
-    rows = _largest(_peaks(shares), MOST_ROWS)
-    axes.imshow(shares[rows], cmap="Blues", vmin=0, vmax=1, aspect="auto")
-    for (row, column), share in np.ndenumerate(shares[rows]):
-        colour = "white" if share > 0.55 else "black" if share >= 0.0005 else "0.7"
-        axes.text(column, row, f"{share:.3f}", color=colour, ha="center", va="center", size=7.5)
-    style: dict[str, Any] = {"parse_math": False, "fontsize": "small"}
-    slant: dict[str, Any] = {} if table.by == "depth" else {"rotation": 35, "ha": "right"}
-    names = [shortened(table.columns[column]) for column in columns]
-    axes.set_xticks(range(len(columns)), names, **style, **slant)
-    axes.set_yticks(range(len(rows)), [shortened(table.rows[row]) for row in rows], **style)
-    axes.set_xlabel(table.by)
-    part = f", {len(rows)} of {len(table.rows):,} rows" if len(rows) < len(table.rows) else ""
-    if len(columns) < len(table.columns):
-        part += f", {len(columns)} of {len(table.columns):,} columns"
-    _title(axes, title, f"<{table.rule}>{part}")
+    rows = _largest(_peaks(shares), MOST_ROWS if by_depth else MOST_COLUMNS)
+    counts = ((rows, table.rows, "alternatives"), (columns, table.columns, f"{table.by}s"))
+    part = "".join(f", {len(a)} of {len(b):,} {name}" for a, b, name in counts if len(a) < len(b))
+    alternatives = [shortened(table.rows[row]) for row in rows]
+    places = [shortened(table.columns[column], LONGEST_CONTEXT) for column in columns]
+    if by_depth:
+        return _Grid(shares[rows], alternatives, places, True, part)
+    return _Grid(shares[rows].T, places, alternatives, False, part)
 
 
 def _contexts(trace: Trace) -> dict[tuple[str, str, str], float]:
@@ -114,7 +142,7 @@ def _contexts(trace: Trace) -> dict[tuple[str, str, str], float]:
 
 
 def _lines(snapshots: Sequence[Snapshot], rule: str, column: str) -> dict[str, Floats]:
-    """Each alternative's probability in each snapshot. Learned rows come and go."""
+    """The likeliest alternatives' probabilities in each snapshot. Learned rows come and go."""
     lines: dict[str, Floats] = {}
     unused = np.ones(len(snapshots), np.bool_)
     for moment, snapshot in enumerate(snapshots):
@@ -123,11 +151,12 @@ def _lines(snapshots: Sequence[Snapshot], rule: str, column: str) -> dict[str, F
                 unused[moment], place = False, table.columns.index(column)
                 for row, shares in zip(table.rows, table.probabilities):
                     lines.setdefault(row, np.zeros(len(snapshots)))[moment] += shares[place]
-    return {row: np.where(unused, np.nan, line) for row, line in lines.items()}
+    names = [list(lines)[row] for row in _largest(_peaks(list(lines.values())), MOST_LINES)]
+    return {name: np.where(unused, np.nan, lines[name]) for name in names}
 
 
 def _peaks(rows: Sequence[Floats] | Floats) -> Floats:
-    return np.nanmax(rows, axis=1)
+    return np.max(rows, axis=1)
 
 
 def _largest(weights: Sequence[float] | Floats, most: int) -> Integers:
@@ -141,7 +170,8 @@ def _some(panels: int) -> int:
 
 
 def _title(axes: "Axes", *lines: str) -> None:
-    axes.set_title("\n".join(map(shortened, lines)), parse_math=False, size="medium", loc="left")
+    folded = (textwrap.fill(shortened(line, LONGEST_CONTEXT), TITLE_WIDTH) for line in lines)
+    axes.set_title("\n".join(folded), parse_math=False, size="medium", loc="left")
 
 
 def _admit(figure: "Figure", shown: int, total: int, things: str) -> None:

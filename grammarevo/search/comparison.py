@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from grammarevo.algorithms import ALGORITHMS
 from grammarevo.errors import InputError, RunError, whole_number
+from grammarevo.evaluation.crew import worker_count
 from grammarevo.evaluation.spreading import spread_calls
 from grammarevo.grammar.diagnostics import join_diagnostics
 from grammarevo.search import statistics
@@ -97,7 +98,7 @@ def compare(
     seed: int = 1,
     settings: Mapping[str, Any] | None = None,
     sweep: Mapping[str, Iterable[Any]] | None = None,
-    workers: int | None = -1,
+    workers: int | None = None,
     cluster: Any = None,
     out: str | PathLike[str] | None = None,
     resume: bool = False,
@@ -110,13 +111,15 @@ def compare(
     in "cdpmbge:parent=literal". `settings` go to a module's `problem` function; so does each
     combination of the values in `sweep`, for every seed.
 
-    Runs go to `workers` processes, by default one a core; with 1, they are made in this one. Each
-    is saved in the folder `out`, if given, as it finishes. Ctrl-C returns the finished runs.
+    Runs go to a Dask `cluster`, or to `workers` processes, by default one a core; with 1, they are
+    made in this one. Each is saved in the folder `out`, if given, as it finishes. Ctrl-C returns
+    the finished runs.
     """
     if "algorithm" in keywords:
         raise InputError('compare takes a list of them, as in algorithms=["cdpmbge", "ge"].')
     if resume and out is None:
         raise InputError("resume needs out, the folder of the comparison to go on with.")
+    processes = worker_count(-1 if workers is None and cluster is None else workers, cluster)
     first = whole_number("seed", seed, 0)
     seeds = range(first, first + whole_number("runs", runs, 1, MOST_TRIALS))
     variants = read_variants(algorithms, keywords)
@@ -124,8 +127,9 @@ def compare(
     jobs = plan.jobs(seeds)
     with TrialLog(None if out is None else Path(out), plan, resume) as log:
         done = {job: log.saved[job] for job in jobs if job in log.saved}
+        processes = min(processes or 1, len(jobs) - len(done))
+        spread = {"workers": processes if processes > 1 else None, "cluster": cluster}
         try:
-            spread = {"workers": None if workers == 1 or cluster else workers, "cluster": cluster}
             _run(plan, jobs, done, log, progress, spread)
         except KeyboardInterrupt:
             if not done:

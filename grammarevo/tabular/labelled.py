@@ -1,6 +1,8 @@
 """A table of numeric features and labels, in folds, for problem modules that classify."""
 
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
@@ -94,14 +96,17 @@ def read_labelled(
 
 def _categories(column: Any) -> tuple[list[str], Integers]:
     """A column's distinct values as text, numbers by size, and each row's place among them."""
-    from grammarevo.tabular.columns import category_text, is_number
+    from grammarevo.tabular.columns import category_text, loosely
 
     _require_values(column)
     texts = [str(category_text(value)) for value in column]
-    numeric = all(is_number(text) and "," not in text for text in set(texts))
-    names = sorted(set(texts), key=float if numeric else str.casefold)
-    places = {name: place for place, name in enumerate(names)}
-    return names, np.array([places[text] for text in texts])
+    # "Rest" and "rest" are one class, under its most common spelling.
+    spellings = {loosely(text): text for text, _ in reversed(Counter(texts).most_common())}
+    keys = sorted(spellings)
+    with suppress(ValueError):
+        keys = sorted(keys, key=float)
+    places = {key: place for place, key in enumerate(keys)}
+    return [spellings[key] for key in keys], np.array([places[loosely(text)] for text in texts])
 
 
 def _features(table: Any) -> Floats:
@@ -110,11 +115,11 @@ def _features(table: Any) -> Floats:
     for header, column in table.items():
         if column.dtype != np.float64:
             raise InputError(f"Column {header!r} is not numbers. Leave it out with drop={header}.")
-        _require_values(column.where(np.isfinite(column)))
+        _require_values(column)
     return table.to_numpy()
 
 
 def _require_values(column: Any) -> None:
     missing = column.index[column.isna()]
     if len(missing):
-        raise InputError(f"line {missing[0]}: column {column.name!r} has no usable value.")
+        raise InputError(f"Line {missing[0]}, column {column.name!r}: the value is missing.")

@@ -31,7 +31,7 @@ KIM = {
     "quartic": f"compare quartic {FOUR} --runs 100",
     "parity": f"compare parity5 {FOUR} --runs 20",
     "parity-xor": f"compare parity5 --set xor=true {FOUR} --runs 100",
-    "intention": f"compare intention {FOUR} --runs 5",
+    "intention": f"compare intention {FOUR} --runs 10",
     "traces": f"trace royal_tree --algorithm umbge --algorithm cdpmbge {OPTIONS} --rule tree "
     "--seed 1 --plot kim-figure-5.png",
 }

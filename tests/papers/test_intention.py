@@ -108,6 +108,7 @@ def test_a_column_called_run_is_never_a_feature():
 def test_a_table_as_a_spreadsheet_saves_it_gives_the_same_run():
     table = made_table().round(3)
     clean = solve(load(table), **QUICK)
+    table.loc[20, "Label"] = table.Label[20].upper()
     text = table.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n")
     Path("table.csv").write_bytes(f"Session notes\r\n\r\n{text};;;\r\n".encode("utf-8-sig"))
     saved = solve(load_problem("intention", data="table.csv", fold_column="Session"), **QUICK)
@@ -124,8 +125,8 @@ def test_a_table_as_a_spreadsheet_saves_it_gives_the_same_run():
         (None, {"data": "missing.csv"}, "missing.csv"),
         (None, {"drop": "noise,C3 (mu)"}, "No column is left"),
         (lambda table: table.assign(session="a"), {}, "two folds"),
-        (lambda table: table.assign(noise=table.noise.mask(table.index == 3)), {}, "line 5"),
-        (lambda table: table.assign(Label=table.Label.mask(table.index == 3)), {}, "line 5"),
+        (lambda table: table.assign(noise=table.noise.mask(table.index == 3)), {}, "Line 5"),
+        (lambda table: table.assign(Label=table.Label.mask(table.index == 3)), {}, "Line 5"),
     ],
 )
 def test_a_bad_table_is_refused_with_its_cause(change, settings, message):
