@@ -1,4 +1,4 @@
-"""Choose a scikit-learn pipeline that reads handwritten digits. Run it with --evaluations 200.
+"""Choose a scikit-learn pipeline that reads handwritten digits.
 
 The images are Alpaydin and Kaynak's, as scikit-learn ships them.
 """
@@ -25,6 +25,7 @@ TRAINING, HELD_OUT = train_test_split(
 )
 
 grammar = "pipeline.bnf"
+default_evaluations = 200
 aggregate = np.mean
 language = "python"
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from grammarevo.grammars import _synthesis, count_odds, median, regex, santa_fe, smallest
 
 from grammarevo import load_problem, parse_program, sample, solve
+from grammarevo.grammars import _synthesis, count_odds, median, regex, santa_fe, smallest
 from grammarevo.search.loading import bundled
 
 

@@ -63,7 +63,7 @@ def cells(row, arguments):
         pair.append(measure(row, 10 * size, arguments.clock))
     for size, seconds, units in pair:
         yield from (f"{size:,}", f"{seconds:.3f}", f"{1e6 * seconds / units:,.3f}")
-    growth = pair[1][1] / pair[0][1]
+    growth = pair[1][1] / max(pair[0][1], 1e-4)  # a CPU clock may not have ticked
     yield f"{growth:.1f}{' (steep)' * (growth > STEEP)}"
 
 
@@ -129,7 +129,9 @@ def main():
     parser.add_argument("--match", default="", help="only the rows with this in their label")
     parser.add_argument("--quick", action="store_true", help="a smoke run, at a tenth of the sizes")
     parser.add_argument("--patient", action="store_true", help="ten times the size, however slow")
-    parser.add_argument("--cpu", action="store_true", help="CPU time, for a busy machine")
+    parser.add_argument(
+        "--cpu", action="store_true", help="CPU time (not of live workers), if busy"
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(sections):
         parser.error(f"no section {min(unknown)}; there are {', '.join(sections)}")

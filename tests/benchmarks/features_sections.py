@@ -119,7 +119,7 @@ def programs():
     """Large programs. Size: the nodes of each."""
 
     def searching(name, size):
-        options = {"population": 20, "evaluations": 100, "max_size": 2 * size + 111}
+        options = {"population": 20, "evaluations": 100, "max_size": size + 200}
         if "codons" in grammarevo.algorithms.algorithm_named(name).defaults:
             options["codons"] = options["max_size"]
         return solving(inputs.bushy(size), inputs.text_fitness, size, algorithm=name, **options)
