@@ -1,185 +1,223 @@
 """The default search. docs/algorithms.md explains it, and what each ingredient is worth."""
 
 import math
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from grammarevo.algorithms.base import Algorithm, Setup
-from grammarevo.algorithms.breeding import SOURCES, TUNE, P, breed, shares
-from grammarevo.algorithms.survival import select
-from grammarevo.errors import one_of
-from grammarevo.models.chosen_contexts import Learned, best_kind, learn
+from grammarevo.algorithms.breeding import SOURCES, TUNE, Account, breed
+from grammarevo.algorithms.downsampling import MANY_CASES, CaseSampler
+from grammarevo.algorithms.islands import MAIN, MOST_ISLANDS, SCOUT_SIZE, Islands
+from grammarevo.algorithms.novelty import Novelty
+from grammarevo.algorithms.pool import Pool
+from grammarevo.errors import InputError, one_of
+from grammarevo.models.chosen_contexts import Lesson, best_kind
 from grammarevo.models.learned import ProbabilityTable, context_tables
 from grammarevo.programs import fingerprints
 from grammarevo.programs.arrays import Integers
-from grammarevo.programs.enumeration import can_enumerate, successors
-from grammarevo.programs.fingerprints import Register
 from grammarevo.programs.model import Model
 from grammarevo.programs.population import Population
 from grammarevo.programs.sampling import draw
 from grammarevo.programs.scores import Scores
 
-INGREDIENTS = (*SOURCES, "contexts", "lexicase", "adaptation", "restarts", "novelty")
-SMALLEST_BATCH, LARGEST_BATCH = int(P("MINB", 16)), 2_000
-RATE = P("RATE", 2)
-POOL = P("POOL", 1)
-PATIENCE = P("PATIENCE", 30)
-STALL = P("STALL", 1)
-MEMORY = P("MEMORY", 0.9)
-FIRST = P("FIRST", 2)
-MOST_SEEN = 1_000_000
-LESSON = 100
-RELEARN, RECHOOSE = 3, 12
+INGREDIENTS = (*SOURCES, "contexts", "lexicase", "adaptation", "scouts", "restarts", "novelty")
+SMALLEST_BATCH, LARGEST_BATCH, LARGEST_POOL = 16, 4_000, 1_000
+FIRST_ROOM = 150  # nodes beyond the grammar's smallest program, for the main line's first programs
+LESSON = 100  # programs that the model is learned from
+RELEARN, RECHOOSE, RESCORE = 3, 12, 4  # generations between those tasks
 
 
 class Auto(Algorithm):
-    """Breed new programs from a pool of the best, by whichever means is paying."""
+    """Breed unseen programs from a pool of the best, by whichever means is paying."""
 
     defaults: ClassVar[dict[str, Any]] = {"without": ()}
     saved = (
-        "pool",
-        "scores",
-        "parents",
-        "seen",
-        "lesson",
-        "kind",
-        "tried",
-        "paid",
-        "novelty",
-        "cursor",
-        "spent",
-        "steps",
-        "sources",
-        "mothers",
-        "began",
-        "improved",
-        "idle",
-        "best",
+        *("pool", "islands", "novelty", "account", "sampler", "lesson", "best_lesson"),
+        *("spent", "steps", "task", "sources", "mothers", "arrivals"),
     )
     from_paper = False
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         without = self.options["without"]
-        without = without.split(",") if isinstance(without, str) else without
+        without = without if isinstance(without, list | tuple) else str(without).split(",")
         self.without = {one_of("without", name, INGREDIENTS) for name in without}
         self.enabled = np.array([name not in self.without for name in SOURCES])
         self.enabled[TUNE] &= bool(self.base.layout.constants) and not setup.tunes_constants
-        self.none = setup.initial.take(np.arange(0))
-        self.seen = Register()
-        self.cursor = self.lesson = self.none
-        self.kind = self.spent = self.steps = 0
-        self.novelty = 1.0
-        self._model: tuple[Population, Learned] | None = None
-        self._restart()
+        if not self.enabled.any():
+            raise InputError("without must leave at least one source of offspring.")
+        self.method = "fitness" if "lexicase" in self.without else "cases"
+        self.method = "objectives" if setup.objectives else self.method
+        self.spent = self.steps = 0
+        self._begin()
+        self.lesson = self.best_lesson = Lesson(self.pool.programs)
 
-    def _restart(self) -> None:
-        self.pool, self.scores = self.none, Scores(np.empty(0), np.empty((0, 0)))
-        self.parents = self.sources = self.mothers = np.arange(0)
-        self.tried, self.paid = np.zeros((2, len(SOURCES)))
-        self.began = self.improved = self.spent
-        self.idle, self.best = 0, math.inf
+    def _begin(self) -> None:
+        self.pool, self.account, self.islands = Pool.empty(self.setup.initial), Account(), Islands()
+        self.islands.max_size[MAIN] = self.base.limits.max_size
+        self.novelty = Novelty(
+            self.setup.by_tree, "novelty" not in self.without, self.pool.programs
+        )
+        self.sampler: CaseSampler | None = None
+        self.task, self.cases = "breed", None
+        # Of the last `ask`: each child's source and mother, and each program's island.
+        self.sources = self.mothers = self.arrivals = np.arange(0)
 
-    @property
-    def batch(self) -> int:
-        """The offspring in a generation: few at first, so that a small budget gets many generations."""
-        grown = int(RATE * math.sqrt(self.spent))
-        return self.setup.population or min(max(grown, SMALLEST_BATCH), LARGEST_BATCH)
+    def plan(self) -> tuple[int, int]:
+        """The main line's offspring in this generation, and the number of scouts.
+
+        Both grow with the evaluations spent, so that any budget gets enough generations.
+        """
+        grown = int(max(2 * math.sqrt(self.spent), self.spent / 150))
+        batch = self.setup.population or min(max(grown, SMALLEST_BATCH), LARGEST_BATCH)
+        alone = self.setup.objectives or "scouts" in self.without or not self.steps
+        scouts = min(int(self.islands.scout_share() * batch / SCOUT_SIZE), MOST_ISLANDS - 1)
+        return (batch, 0) if alone else (batch - scouts * SCOUT_SIZE, scouts)
 
     def ask(self) -> Population:
-        if self.seen.count > MOST_SEEN:
-            self.seen = Register()
+        if self.task == "check" and self.sampler:
+            leaders, self.cases = self.pool.leaders(), None
+            _, new = self.sampler.champions.enter(fingerprints.of_programs(leaders, True))
+            if len(new):
+                return leaders.take(new)
+            self.task = "rescore"
+        if self.task == "rescore":
+            self.cases = self.sampler.draw(self.rng) if self.sampler else None
+            return self.pool.programs
         self.sources = self.mothers = np.arange(0)
-        if len(self.pool) and len(offspring := self._offspring()):
-            return offspring
-        return self._immigrants()
+        wanted, scouts = self.plan()
+        if self.pool.main:
+            programs = Population.join([self._offspring(wanted), *self._settlers(scouts)])
+        else:
+            programs = self._founders(self.setup.population or 2 * wanted)
+        return programs if len(programs) else self._last_resort()
 
-    def _offspring(self) -> Population:
-        rng, wanted = self.rng, self.batch
-        attempts = int(wanted / max(self.novelty, 0.2))
-        adapt = "adaptation" not in self.without
-        counts = rng.multinomial(attempts, shares(self.tried, self.paid * adapt, self.enabled))
-        mothers, fathers = self.parents[rng.integers(0, len(self.parents), (2, attempts))]
-        children = breed(self.pool, counts, mothers, fathers, self.base, self.model(), rng)
-        new = self._unseen(children, attempts if not self.setup.population else wanted)
-        self.novelty = (self.novelty + len(new) / attempts) / 2
-        self.sources, self.mothers = np.repeat(np.arange(len(counts)), counts)[new], mothers[new]
+    def _offspring(self, wanted: int) -> Population:
+        rng, pool = self.rng, self.pool
+        in_main, per_scout = np.ceil(self.novelty.effort() * (wanted, SCOUT_SIZE)).astype(int)
+        mothers, fathers = pool.couples(in_main, per_scout, rng)
+        counts = rng.multinomial(len(mothers), self.account.shares(self.enabled))
+        learned = self.lesson.learned(self.base)
+        children = breed(pool.programs, counts, mothers, fathers, self.base, learned, rng)
+
+        homes = pool.homes[mothers]
+        fits = children.within(self.base.limits) & (children.sizes <= self.islands.max_size[homes])
+        new = self.novelty.unseen(
+            children, rng.permutation(fits.nonzero()[0]), self.setup.population
+        )
+        self.novelty.note(homes != MAIN, new, full=len(new) == self.setup.population)
+        self.sources = np.arange(len(counts)).repeat(counts)[new]
+        self.mothers, self.arrivals = mothers[new], homes[new]
         return children.take(new)
 
-    def _unseen(self, programs: Population, most: int) -> Integers:
-        """Up to `most` programs that are new and within the limits. They now count as seen."""
-        fitting = self.rng.permutation(programs.within(self.base.limits).nonzero()[0])
-        if "novelty" in self.without:
-            return fitting[:most]
-        keys = fingerprints.of_programs(programs, self.setup.by_tree)
-        return fitting[self.seen.enter(keys[fitting], most)[1]]
+    def _settlers(self, scouts: int) -> list[Population]:
+        """Random programs for the scouts that have no members."""
+        empty = (np.bincount(self.pool.homes, minlength=scouts + 1)[: scouts + 1] == 0).nonzero()[0]
+        if not len(empty):
+            return []
+        settlers, homes = self.islands.settle(empty, self.base, self.rng)
+        most = self.setup.population and max(self.setup.population - len(self.arrivals), 0)
+        new = self.novelty.unseen(settlers, self.rng.permutation(len(homes)), most)
+        self.arrivals = np.concatenate([self.arrivals, homes[new]])
+        return [settlers.take(new)]
 
-    def _immigrants(self) -> Population:
-        """Random programs; when no new one turns up, the next in order; when none is left, none."""
-        count = self.setup.population or int(FIRST * self.batch)
-        programs = draw(self.base, 2 * count, self.rng, self.setup.initialisation or "ptc2")
-        given = self.none if self.spent else self.setup.initial
-        given = given.take(np.sort(self._unseen(given, len(given))))
-        new = programs.take(self._unseen(programs, max(count - len(given), 0)))
-        if len(given) or len(new):
-            return Population.join([given, new])
-        if can_enumerate(self.base):
-            following = successors(self.base, self.cursor)
-            if not len(following):
-                return following
-            new = following.take(self._unseen(following, count))
-            if len(new) < count:
-                self.cursor = following.take(np.array([len(following) - 1]))
-            if len(new):
-                return new
+    def _founders(self, count: int) -> Population:
+        """Random programs for the main line, after the user's own at the very start."""
+        given = self.setup.initial.take(np.arange(0 if self.steps else len(self.setup.initial)))
+        least = int(self.base.bounds.smallest[-1, 0])
+        sizes = least, min(least + FIRST_ROOM, self.base.limits.max_size)
+        drawn = draw(self.base, 2 * count, self.rng, self.setup.initialisation or "ptc2", sizes)
+        programs = Population.join([given, drawn])
+        new = self.novelty.unseen(programs, np.arange(len(programs)), max(count, len(given)))
+        self.arrivals = np.full(len(new), MAIN)
+        return programs.take(new)
+
+    def _last_resort(self) -> Population:
+        """When breeding finds nothing new: random programs, the next in order, or else repeats."""
+        count = self.plan()[0]
+        if len(programs := self._founders(count)):
+            return programs
+        following = self.novelty.in_order(self.base, count)
+        if following is None and (self.setup.noisy or self.sampler):
+            self._begin()  # every program has had a score, but not one that settles the matter
+            return self._founders(count)
+        if following is not None:
+            programs = following or draw(self.base, LARGEST_BATCH, self.rng, "ptc2")
+        self.arrivals = np.full(len(programs), MAIN)
         return programs
 
     def tell(self, programs: Population, scores: Scores) -> None:
-        old = len(self.pool)
         self.spent += len(programs)
-        self.steps += 1
-        everyone, scores = (
-            Population.join([self.pool, programs]),
-            Scores.join([self.scores, scores]),
-        )
-        if "lexicase" in self.without and not self.setup.objectives:
-            scores = Scores(scores.costs, scores.errors[:, :0])
-        survivors, self.parents = select(
-            everyone.sizes, scores, int(POOL * self.batch), bool(self.setup.objectives), self.rng
-        )
-        ranking = scores.ranking()
-        if len(self.sources):
-            paid = np.zeros(len(everyone))
-            paid[survivors] = 1
-            paid = paid[old:] * (ranking[old:] < ranking[self.mothers])
-            if P("TOP", 1):
-                paid *= np.bincount(survivors[self.parents], minlength=len(everyone))[old:] ** P(
-                    "TOPP", 1
+        if self.task == "check" and self.sampler:
+            self.sampler.note(scores, self.rng)
+            self.task = "rescore"
+        elif self.task == "rescore":
+            self._rescored(programs, scores)
+            self.task = "breed"
+        else:
+            self._select(programs, scores)
+            self.steps += 1
+            self._learn()
+            self._schedule(scores)
+
+    def _select(self, programs: Population, scores: Scores) -> None:
+        """Merge the newcomers into the pool, restart the stuck islands, and pay the sources."""
+        children = slice(len(self.pool.homes), len(self.pool.homes) + len(self.sources))
+        everyone = self.pool.joined_by(programs, scores, self.arrivals)
+        ranking, errors = everyone.scores.ranking(), everyone.scores.errors
+        may_restart = not self.setup.objectives and "restarts" not in self.without
+        homes, staying = self.islands.move_on(everyone.homes, ranking, may_restart)
+        kept = self._keep(replace(everyone, homes=homes), staying)
+        if "adaptation" not in self.without:
+            better = ranking[children] < ranking[self.mothers]
+            better |= (errors[children] < errors[self.mothers]).any(axis=1)
+            bred = np.bincount(kept[self.pool.parents], minlength=len(homes))[children]
+            self.account.enter(self.sources, everyone.homes[children] == MAIN, bred * better)
+
+    def _keep(self, candidates: Pool, staying: Any) -> Integers:
+        size = min(self.plan()[0], self.setup.population or LARGEST_POOL)
+        self.pool, kept = candidates.selected(staying, size, self.method, self.rng)
+        return kept
+
+    def _rescored(self, programs: Population, scores: Scores) -> None:
+        """Take fresh scores for the pool. Noisy ones are averaged, so that luck wears off."""
+        old = self.pool.scores
+        if not self.sampler and scores.errors.shape == old.errors.shape:
+            with np.errstate(invalid="ignore"):
+                scores = Scores(
+                    scores.costs / 2 + old.costs / 2, scores.errors / 2 + old.errors / 2
                 )
-            self.tried = MEMORY * self.tried + np.bincount(self.sources, minlength=len(SOURCES))
-            self.paid = MEMORY * self.paid + np.bincount(self.sources, paid, len(SOURCES))
-        self.pool, self.scores = everyone.take(survivors), scores.take(survivors)
-        if self.steps % RELEARN == 1 or not old:
-            self.lesson = self.pool.take(np.arange(min(len(self.pool), LESSON)))
-            if self.steps % RECHOOSE == 1 and "contexts" not in self.without:
-                self.kind = best_kind(self.base, self.lesson)
-
-        self.idle += 1
-        if ranking[survivors[0]] < self.best:
-            self.best, self.improved, self.idle = float(ranking[survivors[0]]), self.spent, 0
-        stuck = self.idle > PATIENCE and self.spent - self.improved > STALL * (
-            self.improved - self.began
+        self.islands.measure(self.pool.homes, scores.ranking())
+        self._keep(
+            replace(self.pool, programs=programs, scores=scores), np.ones(len(programs), bool)
         )
-        if stuck and not self.setup.objectives and "restarts" not in self.without:
-            self._restart()
 
-    def model(self) -> Learned:
-        """The model of the last lesson."""
-        if self._model is None or self._model[0] is not self.lesson:
-            self._model = self.lesson, learn(self.base, self.kind, self.lesson)
-        return self._model[1]
+    def _learn(self) -> None:
+        if self.steps % RELEARN != 1 or not self.pool.main:
+            return
+        programs, kind = (
+            self.pool.programs.take(np.arange(min(self.pool.main, LESSON))),
+            self.lesson.kind,
+        )
+        if self.steps % RECHOOSE == RELEARN + 1 and "contexts" not in self.without:
+            kind = best_kind(self.base, programs)
+        self.lesson = Lesson(programs, kind, float(self.islands.best[MAIN]))
+        # After a restart, the model to show stays the old line's until the new one is as good.
+        if self.lesson.cost <= self.best_lesson.cost or self.sampler or self.setup.noisy:
+            self.best_lesson = self.lesson
+
+    def _schedule(self, scores: Scores) -> None:
+        """Decide whether the pool needs new scores before it breeds again."""
+        setup = self.setup
+        if self.steps == 1 and setup.can_downsample and not setup.objectives:
+            count = setup.case_count or scores.errors.shape[1]
+            if count > MANY_CASES:
+                self.sampler, self.task = CaseSampler(count), "rescore"
+        elif self.steps % RESCORE == 0 and self.pool.main and (self.sampler or setup.noisy):
+            self.task = "check" if self.sampler else "rescore"
 
     def learned(self) -> tuple[Model, list[ProbabilityTable]]:
-        contexts, model, uses = self.model()
+        contexts, model, uses = self.best_lesson.learned(self.base)
         return model, context_tables(contexts, model, uses)

@@ -1,41 +1,58 @@
 """The sources of `auto`'s offspring, and the account that shifts effort to those that pay."""
 
+from dataclasses import dataclass, field
+from functools import lru_cache
+
 import numpy as np
 
+from grammarevo.algorithms import variation
 from grammarevo.algorithms.tuning import nudge
-from grammarevo.algorithms.variation import (
-    CROSS,
-    HOIST,
-    REPLACE,
-    SWAP,
-    WRAP,
-    Edits,
-    edit,
-    random_nodes,
-)
+from grammarevo.algorithms.variation import Edits, edit, random_nodes
 from grammarevo.models.chosen_contexts import Learned
 from grammarevo.programs.arrays import Flags, Floats, Integers
+from grammarevo.programs.layout import Layout
 from grammarevo.programs.mapper import Jobs, grow
 from grammarevo.programs.model import Model
 from grammarevo.programs.population import Population
 
-# In this order: those grown from the model, those grown from the grammar, then the rest.
-SOURCES = ("sample", "regrow", "explore", "wrap", "swap", "cross", "copy", "hoist", "tune")
-SAMPLE, REGROW, EXPLORE, WRAPPING, SWAPPING, CROSSING, COPYING, HOISTING, TUNE = range(len(SOURCES))
-EDIT_OF = np.array([REPLACE, REPLACE, REPLACE, WRAP, SWAP, CROSS, CROSS, HOIST])
+# Each source's edit and its weight before it has a record. The order matters: first those that grow
+# a donor from the model, then those that grow one from the grammar, then the rest.
+SOURCES = {
+    "sample": (variation.REPLACE, 1),
+    "regrow": (variation.REPLACE, 1),
+    "explore": (variation.REPLACE, 2),
+    "wrap": (variation.WRAP, 1),
+    "swap": (variation.SWAP, 4),
+    "cross": (variation.TRANSPLANT, 3),
+    "copy": (variation.TRANSPLANT, 3),
+    "hoist": (variation.HOIST, 1),
+    "tune": (-1, 4),
+}
+SAMPLE, REGROW, EXPLORE, WRAP, SWAP, CROSS, COPY, HOIST, TUNE = range(len(SOURCES))
+EDITS, WEIGHTS = (np.array(column) for column in zip(*SOURCES.values()))
 
-import os
-
-P = lambda name, default: float(os.environ.get(name, default))
-EVEN_SHARE = P("EVEN", 0.3)
-GROWTH = P("GROWTH", 16)
+FIXED_SHARE = 0.3
+MEMORY = 0.9  # of a source's record, from one generation to the next
+GROWTH = 16  # the most nodes that new material aims at, beyond its least
 
 
-def shares(tried: Floats, paid: Floats, enabled: Flags) -> Floats:
-    """Each source's share of the effort: some for all, and the rest by its rate of success."""
-    overall = (paid.sum() + 0.5) / (tried.sum() + 1)
-    rates = (paid + 1) / (tried + 1 / overall) * enabled
-    return EVEN_SHARE * enabled / enabled.sum() + (1 - EVEN_SHARE) * rates / rates.sum()
+@dataclass(eq=False)
+class Account:
+    """Each source's recent offspring, and what they earned by being better and getting to breed."""
+
+    tried: Floats = field(default_factory=lambda: np.zeros(len(SOURCES)))
+    earned: Floats = field(default_factory=lambda: np.zeros(len(SOURCES)))
+
+    def enter(self, sources: Integers, counted: Flags, earnings: Integers) -> None:
+        """Record a generation's offspring."""
+        self.tried = MEMORY * self.tried + np.bincount(sources, counted, len(SOURCES))
+        self.earned = MEMORY * self.earned + np.bincount(sources, earnings, len(SOURCES))
+
+    def shares(self, enabled: Flags) -> Floats:
+        """Each source's share of the effort: part by its weight alone, the rest by its record too."""
+        overall, weights = (self.earned.sum() + 0.5) / (self.tried.sum() + 1), WEIGHTS * enabled
+        merit = weights * ((self.earned + 1) / (self.tried + 1 / overall)) ** 2
+        return FIXED_SHARE * weights / weights.sum() + (1 - FIXED_SHARE) * merit / merit.sum()
 
 
 def breed(
@@ -49,25 +66,19 @@ def breed(
 ) -> Population:
     """A child of each mother: so many from each source, in turn. Some may break the limits."""
     ends = counts.cumsum().tolist()
-    sources = np.repeat(np.arange(TUNE), counts[:TUNE])
-    edited = mothers[: len(sources)]
-    cuts = random_nodes(pool, edited, rng)
-    cuts[: ends[SAMPLE]] = pool.offsets[edited[: ends[SAMPLE]]]
-
-    grown, modelled = cuts[: ends[SWAPPING]], ends[REGROW]
-    symbols = base.layout.symbol[pool.productions[grown]]
-    old = pool.shape.end[grown] - grown
-    depths = base.limits.max_depth - pool.shape.depth[grown].astype(np.int64)
-    least = base.bounds.smallest[np.minimum(depths, len(base.bounds.smallest) - 1), symbols]
-    room = base.limits.max_size - pool.sizes[edited[: len(grown)]] + old
-    # New material is mostly small; the model may also rebuild what it replaces, at twice the size.
-    aims = least + (GROWTH ** rng.random(len(grown))).astype(np.int64)
-    sizes = 2 * aims
-    sizes[:modelled] += 2 * old[:modelled]
-    aims[:modelled] = aims[ends[WRAPPING] :] = 0
-    aims[modelled : ends[EXPLORE] : 2] = 0
-    states = learned.contexts.state[learned.contexts.rules_used(pool)[grown[:modelled]]]
-    jobs = Jobs(np.concatenate([states, symbols[modelled:]]), depths, np.minimum(sizes, room), aims)
+    edited, tuned = mothers[: ends[HOIST]], mothers[ends[HOIST] :]
+    cuts = np.concatenate(
+        [
+            pool.offsets[edited[: ends[SAMPLE]]],
+            _open_choices(pool, edited[ends[SAMPLE] : ends[SWAP]], rng),
+            _larger_subtrees(pool, edited[ends[SWAP] :], rng),
+        ]
+    )
+    grown, modelled = ends[SWAP], ends[REGROW]
+    jobs = _jobs(pool, edited[:grown], cuts[:grown], ends, base, rng)
+    jobs.state[:modelled] = learned.contexts.state[
+        learned.contexts.rules_used(pool)[cuts[:modelled]]
+    ]
     material = Population.join(
         [
             pool,
@@ -75,10 +86,52 @@ def breed(
             grow(base, Jobs(*(each[modelled:] for each in jobs)), rng),
         ]
     )
-    donors = edited.copy()
-    donors[: len(grown)] = len(pool) + np.arange(len(grown))
-    donors[len(grown) : ends[CROSSING]] = fathers[len(grown) : ends[CROSSING]]
-    children = edit(material, Edits(EDIT_OF[sources], edited, cuts, donors), rng)
-    if not counts[TUNE]:
-        return children
-    return Population.join([children, nudge(pool, mothers[len(sources) :], rng)])
+    donors = np.concatenate(
+        [len(pool) + np.arange(grown), fathers[grown : ends[CROSS]], edited[ends[CROSS] :]]
+    )
+    children = edit(material, Edits(EDITS[:TUNE].repeat(counts[:TUNE]), edited, cuts, donors), rng)
+    return Population.join([children, nudge(pool, tuned, rng)]) if len(tuned) else children
+
+
+def _jobs(
+    pool: Population,
+    mothers: Integers,
+    cuts: Integers,
+    ends: list[int],
+    base: Model,
+    rng: np.random.Generator,
+) -> Jobs:
+    """New material is mostly small, but the model may rebuild what it replaces at twice the size."""
+    symbols, old = base.layout.symbol[pool.productions[cuts]], pool.shape.end[cuts] - cuts
+    depths = base.limits.max_depth - pool.shape.depth[cuts].astype(np.int64)
+    least = base.bounds.smallest[np.minimum(depths, len(base.bounds.smallest) - 1), symbols]
+    aims = least + (GROWTH ** rng.random(len(cuts))).astype(np.int64)
+    sizes = 2 * aims
+    sizes[: ends[REGROW]] += 2 * old[: ends[REGROW]]
+    # Wrapping, and half of exploring, aim at a size. The rest follow the probabilities alone.
+    aims[: ends[REGROW]] = aims[ends[REGROW] : ends[EXPLORE] : 2] = aims[ends[WRAP] :] = 0
+    room = base.limits.max_size - pool.sizes[mothers] + old
+    return Jobs(symbols, depths, np.minimum(sizes, room), aims)
+
+
+@lru_cache(maxsize=16)
+def _information(layout: Layout) -> Floats:
+    """Roughly the nats in choosing each production. Even no choice counts for a little."""
+    nats = np.log(layout.choices)[layout.symbol] + 0.1
+    nats[layout.first_constant :] = 2
+    return nats
+
+
+def _open_choices(pool: Population, programs: Integers, rng: np.random.Generator) -> Integers:
+    """One node of each program, more likely where there are more alternatives to try."""
+    total = np.zeros(len(pool.productions) + 1)
+    _information(pool.layout)[pool.productions].cumsum(out=total[1:])
+    starts, stops = pool.offsets[programs], pool.offsets[programs + 1]
+    points = total[starts] + (total[stops] - total[starts]) * rng.random(len(programs))
+    return np.minimum(total.searchsorted(points, "right"), stops) - 1
+
+
+def _larger_subtrees(pool: Population, programs: Integers, rng: np.random.Generator) -> Integers:
+    """The larger of two random subtrees of each program, since most subtrees are mere leaves."""
+    one, other = random_nodes(pool, programs, rng), random_nodes(pool, programs, rng)
+    return np.where(pool.shape.end[one] - one >= pool.shape.end[other] - other, one, other)

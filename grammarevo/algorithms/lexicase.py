@@ -1,4 +1,4 @@
-"""Lexicase selection (Helmuth, Spector and Matheson), with epsilon for real errors (La Cava et al.)."""
+"""Lexicase selection, with an epsilon for errors that are real numbers."""
 
 import numpy as np
 from numba import njit
@@ -14,7 +14,7 @@ def lexicase(errors: Floats, count: int, rng: np.random.Generator) -> Integers:
     On a case whose errors are not whole numbers, "best" is within their median absolute deviation.
     Of those left at the end, the first wins.
     """
-    by_case = np.ascontiguousarray(errors.T).clip(-1e300, 1e300)
+    by_case = np.fmin(errors.T, 1e300, order="C").clip(-1e300)  # fmin replaces NaN too
     sample = by_case[:, :: max(len(errors) // SAMPLE, 1)]
     real = (sample != np.rint(sample)).any(axis=1)
     epsilon = np.zeros(len(by_case))

@@ -1,60 +1,65 @@
-"""Who stays in `auto`'s pool, and who breeds."""
+"""Who stays in `auto`'s pool, and who breeds.
+
+Programs are numbered oldest first. An `order` lists them by island, then fitness, then size.
+"""
 
 import numpy as np
 
-from grammarevo.algorithms.breeding import P
 from grammarevo.algorithms.lexicase import lexicase
 from grammarevo.algorithms.selection import pareto_order
 from grammarevo.programs import fingerprints
-from grammarevo.programs.arrays import Integers
-from grammarevo.programs.scores import Scores
+from grammarevo.programs.arrays import Floats, Integers
 
-PRESSURE = P("PRESSURE", 3)
-TIES = P("TIES", 8)
-RANKED = P("RANKED", 0.1)
-NEWEST = P("NEWEST", 0.5)
-LEXFILL = P("LEXFILL", 1)
+PRESSURE = 6
+TIED_SHARE = 1 / 3
+BY_TOTAL = 0.1  # of the parents, when the rest are chosen by lexicase
 
 
-def select(
-    sizes: Integers, scores: Scores, count: int, objectives: bool, rng: np.random.Generator
-) -> tuple[Integers, Integers]:
-    """About `count` survivors, best first, and twice as many parents, as places among them.
+def by_rank(
+    members: Integers | int, shape: int | tuple[int, int], rng: np.random.Generator
+) -> Integers:
+    """Random places among so many members, most of them near the top."""
+    return (members * rng.random(shape) ** PRESSURE).astype(np.int64)
 
-    The programs come oldest first. Of two that are otherwise equal, the newer wins, so that the
-    pool drifts along plateaus.
+
+def by_fitness(order: Integers, ranking: Floats, islands: Integers, room: Integers) -> Integers:
+    """The best of each island, best first.
+
+    No one score may fill an island. Of equals the newest stay, so that it drifts along plateaus.
     """
-    ranking = scores.ranking()
-    order = np.lexsort((-np.arange(len(sizes)), sizes, ranking))
-    order = order[: max(np.count_nonzero(ranking < np.inf), 1)]
-    errors = scores.errors
-    if errors.shape[1] < 2 or ranking[order[0]] == np.inf:
-        survivors = _with_few_ties(order, ranking, count)
-        return survivors, _by_rank(len(survivors), 2 * count, rng)
+    ordered, island, places = ranking[order], islands[order], np.arange(len(order))
+    differs = np.ones(len(order), np.bool_)
+    differs[1:] = (ordered[1:] != ordered[:-1]) | (island[1:] != island[:-1])
+    first_equal = np.maximum.accumulate(places * differs)
+    order = order[(first_equal * len(ranking) - order).argsort()]
+    kept = places - first_equal < np.maximum(TIED_SHARE * room, 2)[island]
+    order, island = order[kept], island[kept]
+    return order[places[: len(order)] - island.searchsorted(island) < room[island]]
 
-    _, smallest = fingerprints.Register().enter(fingerprints.of_rows(errors)[order])
-    order = order[smallest]  # one program for each behaviour
-    if objectives:
-        survivors = order[pareto_order(errors[order])[0][:count]]
-        return survivors, rng.integers(0, len(survivors), (2, 2 * count)).min(axis=0)
-    ranked = int(RANKED * 2 * count)
-    winners = lexicase(np.nan_to_num(errors[order], nan=np.inf), 2 * count - ranked, rng)
+
+def by_cases(
+    order: Integers, errors: Floats, room: int, rng: np.random.Generator
+) -> tuple[Integers, Integers]:
+    """Survivors, best first, and parents, as places among them. Lexicase winners all survive."""
+    order = _one_per_behaviour(order, errors)
+    winners = lexicase(errors[order], 2 * room, rng)
     chosen = np.zeros(len(order), np.bool_)
     chosen[winners] = chosen[0] = True
-    chosen[np.flatnonzero(~chosen)[: max(int(count * LEXFILL) - chosen.sum(), 0)]] = True
-    places = chosen.cumsum() - 1
-    return order[chosen], np.concatenate([places[winners], _by_rank(chosen.sum(), ranked, rng)])
+    chosen[(~chosen).nonzero()[0][: max(room - chosen.sum(), 0)]] = True
+    survivors, places = order[chosen], chosen.cumsum() - 1
+    ranked = by_rank(len(survivors), int(BY_TOTAL * len(winners)), rng)
+    return survivors, np.concatenate([places[winners], ranked])
 
 
-def _with_few_ties(order: Integers, ranking: Integers, count: int) -> Integers:
-    """The best `count`, where no one score may fill the pool: its smallest and newest stay."""
-    ordered, most = ranking[order], max(int(count / TIES), 2)
-    first = ordered.searchsorted(ordered)
-    by_size = np.arange(len(order)) - first
-    by_age = np.empty(len(order), np.int64)
-    by_age[np.lexsort((-order, first))] = by_size
-    return order[(by_size < most * (1 - NEWEST)) | (by_age < most * NEWEST)][:count]
+def by_objectives(
+    order: Integers, objectives: Floats, room: int, rng: np.random.Generator
+) -> tuple[Integers, Integers]:
+    """Survivors and parents as in NSGA-II."""
+    order = _one_per_behaviour(order, objectives)
+    survivors = order[pareto_order(np.fmin(objectives[order], np.inf))[0][:room]]
+    return survivors, rng.integers(0, len(survivors), (2, 2 * room)).min(axis=0)
 
 
-def _by_rank(members: int, count: int, rng: np.random.Generator) -> Integers:
-    return (members * rng.random(count) ** PRESSURE).astype(np.int64)
+def _one_per_behaviour(order: Integers, errors: Floats) -> Integers:
+    """Of the programs with the same errors, the first in the order, which is the smallest."""
+    return order[fingerprints.Register().enter(fingerprints.of_rows(errors)[order])[1]]

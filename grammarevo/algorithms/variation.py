@@ -12,9 +12,13 @@ from grammarevo.programs.arrays import Floats, Integers
 from grammarevo.programs.limits import Limits
 from grammarevo.programs.population import Population
 
-REPLACE, CROSS, HOIST, WRAP, SWAP = range(5)
-"""The subtree at the cut gives way to: the donor; a subtree of the donor; one of its own; the donor
-with the old subtree inside it; or the donor with the old subtree's children."""
+# What takes the place of the subtree at the cut:
+REPLACE = 0  # the donor
+CROSS = 1  # a subtree of the donor
+TRANSPLANT = 2  # a subtree of the donor, with larger ones more likely
+HOIST = 3  # a subtree of its own
+WRAP = 4  # the donor, with the old subtree inside it
+SWAP = 5  # the donor, with the old subtree's children
 
 CROSSOVER_TRIES = 3
 
@@ -61,8 +65,7 @@ def crossover(
     rng: np.random.Generator,
 ) -> Population:
     """Each mother with one subtree from its father, or unchanged if none is found that fits."""
-    parts, waiting = [], np.arange(len(mothers))
-    order = []
+    parts, order, waiting = [], [], np.arange(len(mothers))
     for _ in range(CROSSOVER_TRIES):
         cuts = random_nodes(population, mothers[waiting], rng)
         edits = Edits(np.full(len(cuts), CROSS), mothers[waiting], cuts, fathers[waiting])
@@ -78,17 +81,21 @@ def crossover(
 
 
 @njit(cache=True, _nrt=False)
-def _alike(symbols: Integers, wanted: int, start: int, stop: int, draw: float) -> int:
+def _alike(
+    symbols: Integers, end: Integers, wanted: int, start: int, stop: int, by_size: bool, draw: float
+) -> int:
     """A random node of the wanted symbol in `start..stop-1`, or -1."""
-    count = 0
+    total = 0
     for node in range(start, stop):
-        count += symbols[np.uint64(node)] == wanted
-    left = int(draw * count) if count else -1
+        weight = end[np.uint64(node)] - node if by_size else 1
+        total += weight * (symbols[np.uint64(node)] == wanted)
+    left = int(draw * total) if total else -1
     node = start - 1
     while left >= 0:
         node += 1
-        left -= symbols[np.uint64(node)] == wanted
-    return node if count else -1
+        weight = end[np.uint64(node)] - node if by_size else 1
+        left -= weight * (symbols[np.uint64(node)] == wanted)
+    return node if total else -1
 
 
 @njit(cache=True, _nrt=False)
@@ -108,10 +115,12 @@ def _plan(
         kind, cut, donor = kinds[child], cuts[child], offsets[donors[child]]
         keep = kept = cut
         hole = filled = -1
-        if kind in (CROSS, HOIST, WRAP):
+        if CROSS <= kind <= WRAP:
             inside = cut if kind == HOIST else donor
-            first = inside + (kind != CROSS)
-            found = _alike(symbols, symbols[cut], first, np.int64(end[inside]), draws[child])
+            first, stop = inside + (kind >= HOIST), np.int64(end[inside])
+            found = _alike(
+                symbols, end, symbols[cut], first, stop, kind == TRANSPLANT, draws[child]
+            )
             if kind != WRAP:
                 donor = cut if found < 0 else found
             elif found >= 0:

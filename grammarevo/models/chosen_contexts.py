@@ -1,6 +1,8 @@
 """A smoothed model whose kind of context is chosen by minimum description length."""
 
+import math
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -30,6 +32,21 @@ class Learned(NamedTuple):
     contexts: Contexts
     model: Model
     uses: Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """Programs to learn from, the kind of context to use, and the cost of the best of them."""
+
+    programs: Population
+    kind: int = 0
+    cost: float = math.inf
+
+    def learned(self, base: Model) -> Learned:
+        """The model, which is worked out once."""
+        if "model" not in vars(self):
+            vars(self)["model"] = learn(base, self.kind, self.programs)
+        return vars(self)["model"]
 
 
 @lru_cache(maxsize=4)

@@ -21,6 +21,7 @@ class Layout:
 
     def __init__(self, grammar: Grammar) -> None:
         self.grammar = grammar
+        self._texts: dict[int, str] = {}
         self.alternatives = [each for rule in grammar.rules for each in rule.productions]
         self.constants = list(
             dict.fromkeys(
@@ -81,7 +82,9 @@ class Layout:
 
     def text_of(self, production: int) -> str:
         """A production as it is written in a grammar file."""
-        return production_text(self.alternatives[production])
+        if production not in self._texts:
+            self._texts[production] = production_text(self.alternatives[production])
+        return self._texts[production]
 
     def hold(self, productions: Integers, values: Floats) -> Floats:
         """Bring constants into their ranges and to the precision that they are printed with."""
