@@ -62,7 +62,6 @@ def command(
 
     TABLE is a CSV, TSV or xlsx file with a row of column names. Ctrl-C keeps the best so far.
     """
-    started = monotonic()
     from grammarevo.display.formulas import fit_view
     from grammarevo.display.progress import Progress
     from grammarevo.display.text import console_on
@@ -71,6 +70,7 @@ def command(
     from grammarevo.tabular.learning import Options
     from grammarevo.tabular.saved_fit import check_folder, fit_to_dict, save_fit
 
+    started = monotonic()
     if no_save and out:
         raise click.UsageError("--no-save and --out contradict each other.")
     given = {"seed": secrets.randbelow(1 << 31)} | {

@@ -1,23 +1,17 @@
 """Formulas from tables."""
 
-import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from grammarevo.tabular.estimators import GrammarClassifier as GrammarClassifier
-    from grammarevo.tabular.estimators import GrammarRegressor as GrammarRegressor
+    from grammarevo.tabular.estimators import GrammarClassifier, GrammarRegressor
 
-# Names load on first use, so that the search for formulas needs neither pandas nor scikit-learn.
-_HOMES = {
-    "GrammarClassifier": "estimators",
-    "GrammarRegressor": "estimators",
-    "load_fit": "saved_fit",
-    "read_table": "reading",
-}
-__all__ = sorted(_HOMES)
+__all__ = ["GrammarClassifier", "GrammarRegressor"]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'grammarevo.tabular' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"grammarevo.tabular.{_HOMES[name]}"), name)
+    """Load the estimators on first use: the search for formulas needs no scikit-learn."""
+    if name in __all__:
+        from grammarevo.tabular import estimators
+
+        return getattr(estimators, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

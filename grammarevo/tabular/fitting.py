@@ -16,7 +16,7 @@ from grammarevo.tabular.splits import deal_folds, hold_out
 
 DEFAULT_HOLDOUT = 0.2
 _SEARCH_SHARE = 0.96  # of the time that is left; scoring takes the rest
-_LEAST_SHARE = 0.1  # of the whole time, however long the reading took
+_LEAST_SHARE = 0.3  # of the whole time goes to searching, however long the reading took
 
 
 def fit_dataset(
@@ -38,7 +38,8 @@ def fit_dataset(
     training, held_out = data.rows[~apart], data.rows[apart]
     folds = 0 if folds is None else whole_number("folds", folds, 2)
     fold_of = deal_folds(folds, data.strata, data.groups, rng) if folds else None
-    learned = learn(data.table, data.target, training, data.task, _timed(options, started, folds))
+    timed = _timed(options, started, 0, 1 + folds)
+    learned = learn(data.table, data.target, training, data.task, timed)
     models = [baseline_of(learned.model), *learned.front]
     baseline, *front = (
         Entry(model, trained or {}, held)
@@ -78,12 +79,12 @@ def fit_dataset(
     )
 
 
-def _timed(options: Options, started: float, more_searches: int) -> Options:
+def _timed(options: Options, started: float, done: int, searches: int) -> Options:
     """The options of the next search, with its share of the time that is left."""
     if options.time is None:
         return options
-    left = max(options.time - (monotonic() - started), _LEAST_SHARE * options.time)
-    return replace(options, time=max(_SEARCH_SHARE * left / (1 + more_searches), 0.001))
+    share = _SEARCH_SHARE * (options.time - (monotonic() - started)) / (searches - done)
+    return replace(options, time=max(share, _LEAST_SHARE * options.time / searches, 0.001))
 
 
 def _measure(models: Sequence[Model], data: Dataset, rows: np.ndarray) -> list[dict[str, Any]]:
@@ -106,7 +107,7 @@ def _cross_validate(
     count, classifies = int(fold_of.max()) + 1, data.task == "classification"
     tested, measured, each_fold = [], [], []
     for fold in range(count):
-        timed = _timed(options, started, count - fold - 1)
+        timed = _timed(options, started, 1 + fold, 1 + count)
         learned = learn(data.table, data.target, data.rows[fold_of != fold], data.task, timed)
         if learned.interrupted:
             raise KeyboardInterrupt

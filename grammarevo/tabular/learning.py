@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from grammarevo.errors import InputError, real_number, require, whole_number
+from grammarevo.errors import InputError, require, whole_number
 from grammarevo.evaluation.expressions.operations import Functions
 from grammarevo.grammar import Grammar, GrammarError
+from grammarevo.search.settings import Settings
 from grammarevo.search.summary import PRESSING
 from grammarevo.tabular.choosing import choose
 from grammarevo.tabular.encoding import learn_encoding
@@ -22,6 +23,7 @@ pd = require("pandas", "tabular")
 DEFAULT_EVALUATIONS = 200_000
 MOST_CLASSES = 100
 MOST_SCORED = 50_000  # rows; more would cost time and change no score that is shown
+_LARGEST_TARGET = 1e100  # its errors are squared and summed
 _MOST_CELLS = 20_000_000  # encoded at once; categories can make a table 30 times as wide
 
 
@@ -39,16 +41,13 @@ class Options:
     progress: Callable[[Any], Any] | None = None
 
     def __post_init__(self) -> None:
-        checked = vars(self)
-        checked["seed"] = whole_number("seed", self.seed, 0)
+        budget = self.evaluations
+        if budget is None and self.time is None:
+            budget = DEFAULT_EVALUATIONS
+        checked = Settings(seed=self.seed, evaluations=budget, time=self.time)
+        vars(self).update(seed=checked.seed, evaluations=checked.evaluations, time=checked.time)
         if self.workers is not None:
-            checked["workers"] = whole_number("workers", self.workers, 1)
-        if self.time is not None:
-            checked["time"] = real_number("time", self.time, 0.001)
-        if self.evaluations is not None:
-            checked["evaluations"] = whole_number("evaluations", self.evaluations, 1)
-        elif self.time is None:
-            checked["evaluations"] = DEFAULT_EVALUATIONS
+            whole_number("workers", self.workers, 1)
 
 
 class Learned(NamedTuple):
@@ -75,6 +74,11 @@ def learn(table: Any, target: Any, rows: np.ndarray, task: str, options: Options
     started, notes = monotonic(), list[str]()
     classes = _classes(target.iloc[rows]) if task == "classification" else ()
     y = target_values(target.iloc[rows], classes)
+    if np.abs(y).max() > _LARGEST_TARGET:
+        raise InputError(
+            f"The target reaches {np.abs(y).max():.3g}, and the limit is {_LARGEST_TARGET:g}. "
+            "Change its unit, or fit its logarithm."
+        )
     baseline = (np.bincount(y) / len(y)).tolist() if classes else [float(y.mean())]
     encoding = learn_encoding(table, rows, notes)
     if len(rows) > (most := max(_MOST_CELLS // len(encoding.inputs), MOST_SCORED)):

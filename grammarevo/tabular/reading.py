@@ -25,7 +25,7 @@ pd = require("pandas", "tabular")
 
 _MARKS = {"point": ".", "comma": ","}
 _CELLS_AT_ONCE = 100_000
-_CELLS_FOR_THE_MARK = 20_000
+_CELLS_FOR_THE_MARK = 5_000
 _SUMMARIES = frozenset({"total", "totals", "grand total", "sum", "average", "mean"})
 
 

@@ -10,8 +10,8 @@ from click.testing import CliRunner
 from grammarevo.cli import main
 from grammarevo.display.progress import Progress
 from grammarevo.evaluation.expressions import evaluate_formula
-from grammarevo.tabular import GrammarRegressor, load_fit
-from grammarevo.tabular.saved_fit import fit_to_dict
+from grammarevo.tabular import GrammarRegressor
+from grammarevo.tabular.saved_fit import fit_to_dict, load_fit
 
 # As version 1 wrote it. Every later release must open it.
 VERSION_1 = Path(__file__).with_name("fit_version_1")
@@ -154,6 +154,7 @@ def test_nothing_is_overwritten(table):
     ("options", "message"),
     [
         (["--target", "z"], "no column 'z'"),
+        (["--time", "0"], "time must be"),
         (["--drop", "y"], "is the target"),
         (["--drop", "a", "--drop", "b", "--drop", "c"], "no column to predict from"),
         (["--folds", 101], "too few for 101 folds"),

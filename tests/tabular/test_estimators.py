@@ -79,6 +79,11 @@ def test_bad_parameters(X, bad):
         GrammarRegressor(**bad).fit(X, X[:, 0])
 
 
+def test_a_target_whose_squares_overflow_is_refused(X):
+    with pytest.raises(InputError, match="Change its unit"):
+        GrammarRegressor().fit(X, 1e200 * X[:, 0])
+
+
 def test_the_search_needs_no_extra():
     code = "import sys, grammarevo.tabular.formula_search; "
     code += "assert not {'pandas', 'sklearn', 'sympy'} & set(sys.modules)"
