@@ -172,16 +172,16 @@ def test_a_fit_saved_by_version_1_opens():
     np.testing.assert_allclose(predictions["prediction"], [13, 7], rtol=1e-6)
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "message"),
-    [
-        ('"version": 1', '"version": 99', "later release"),
-        ('"front"', '"back"', "damaged"),
-        ("site_is_b", "open('x', 'w')+", "can't be used"),
-    ],
-)
-def test_a_changed_fit_is_refused(old, new, message):
-    Path("fit.json").write_text((VERSION_1 / "fit.json").read_text().replace(old, new))
+CHANGES = {
+    "later release": ('"version": 1', '"version": 99'),
+    "damaged": ('"front"', '"back"'),
+    "can't be used": ("site_is_b", "open('x', 'w')+"),
+}
+
+
+@pytest.mark.parametrize("message", CHANGES)
+def test_a_changed_fit_is_refused(message):
+    Path("fit.json").write_text((VERSION_1 / "fit.json").read_text().replace(*CHANGES[message]))
     assert message in run("predict", ".", "new.csv", status=2).stderr
 
 
