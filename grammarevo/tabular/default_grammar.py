@@ -34,7 +34,7 @@ def default_grammar(X: Floats, y: Floats, names: Sequence[str]) -> tuple[Grammar
 
     Columns that never vary are left out. Half of the chance goes to those of the linear formulas.
     """
-    varying = np.flatnonzero(np.ptp(X, axis=0) > 0)
+    varying = np.flatnonzero(np.ptp(X, axis=0) > 0).tolist()
     columns = [_conditioned(names[index], X[:, index]) for index in varying] or [("1", 0 * y + 1)]
     useful = _forward_selection(np.array([values for _, values in columns]), y)
     shares = np.ones(len(columns))

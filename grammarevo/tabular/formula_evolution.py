@@ -63,7 +63,9 @@ class FormulaEvolution(Generational):
         if not len(self.programs):
             drawn = draw(self.base, self.batch // 2 + 1, self.rng, "ptc2", (self.least, self.limit))
             return drawn if len(self.elders) else Population.join([self.setup.initial, drawn])
-        parents = tournament(np.arange(len(self.programs)), 2 * self.batch, 2, self.rng)
+        parents = tournament(
+            np.arange(len(self.programs), dtype=float), 2 * self.batch, 2, self.rng
+        )
         children = offspring(self.programs, parents, self.limit, self.base, self.rng)
         keys = _shapes(children)
         slots = keys % np.uint64(SEEN_SLOTS)

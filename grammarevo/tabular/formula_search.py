@@ -13,6 +13,7 @@ from grammarevo.errors import RunError, one_of, whole_number
 from grammarevo.evaluation.expressions import FormulaFitness
 from grammarevo.evaluation.expressions.fitness import SCALING_NOTE
 from grammarevo.evaluation.expressions.operations import Functions, default_names
+from grammarevo.evaluation.expressions.table import ROUGH_ROWS
 from grammarevo.grammar import Grammar
 from grammarevo.programs.arrays import Floats, Integers
 from grammarevo.programs.sampling import generator
@@ -102,7 +103,9 @@ def search_formulas(
     """
     started = monotonic()
     if time is not None:
-        _load_kernels()
+        _load_kernels(32)
+        if len(X) >= ROUGH_ROWS:
+            _load_kernels(ROUGH_ROWS)
         started = monotonic() if monotonic() - started > COMPILING else started
     classify = one_of("task", task, ("regression", "classification")) == "classification"
     if max_size is not None:
@@ -111,6 +114,7 @@ def search_formulas(
     names = default_names(X.shape[1]) if names is None else names
     # The default grammar has its own weights, but the papers' algorithms do not tune them.
     scale = grammar is not None or "algorithm" in solve_options
+    functions = None if grammar is None else functions
     job = _Job(X[rows], searched, names, grammar, classify, functions, max_size, n_jobs, scale)
     targets = [np.asarray(y[rows], np.float64)]
     if classify and y.max() > 1:
@@ -141,9 +145,9 @@ def search_formulas(
 
 
 @cache
-def _load_kernels() -> None:
-    X = np.linspace(1, 2, 40).reshape(-1, 2)
-    search_formulas(X, np.tan(9 * X[:, 0]), evaluations=600, population=20, seed=0)
+def _load_kernels(rows: int) -> None:
+    X = np.linspace(1, 2, 2 * rows).reshape(-1, 2)
+    search_formulas(X, np.tan(900 * X[:, 0]), evaluations=600, population=20, seed=0)
 
 
 def _sample(
@@ -172,7 +176,7 @@ def _search(job: _Job, target: Floats, name: str, options: dict[str, Any]) -> Re
     fitness = job.fitness(y, limit)
     problem = Problem(grammar, fitness, name=name, max_size=None if job.grammar else limit)
     exact = _exact(y)
-    own = (
+    own: dict[str, Any] = (
         {"target": exact}
         if "algorithm" in options
         else {"algorithm": FormulaEvolution, "exact": exact}

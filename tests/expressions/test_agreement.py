@@ -12,7 +12,7 @@ from numba import njit
 from grammarevo import InputError
 from grammarevo.evaluation.expressions import OPERATIONS, FormulaFitness, evaluate_formula
 from grammarevo.evaluation.expressions.compiler import compile_programs
-from grammarevo.evaluation.expressions.interpreter import BLOCK, run_block
+from grammarevo.evaluation.expressions.interpreter import run_block, tape_for
 from grammarevo.programs.rendering import Rendered
 
 SPECIAL = [0.0, 1.0, 0.5, 2.0, 3.0, 0.1, np.pi, 1e-30, 1e30, 1.7e9, 710.0, 1e-310, 1e308, np.inf]
@@ -23,22 +23,25 @@ HOSTILE = FormulaFitness(np.column_stack([PAIRS, PAIRS[::-1, 0]]), np.zeros(len(
 
 @njit
 def _run(formula, columns, tape, out):
-    for start in range(0, len(out), BLOCK):
+    for start in range(0, len(out), tape.shape[1]):
         run_block(formula, columns, start, tape)
-        for row in range(min(BLOCK, len(out) - start)):
+        for row in range(min(tape.shape[1], len(out) - start)):
             out[start + row] = tape[len(formula) - 1, row]
 
 
 def compiled_text(fitness, text):
     data, none = np.frombuffer(text.encode() + b"\0", np.uint8).copy(), np.empty(0, np.int64)
-    code = compile_programs(Rendered(data, np.array([0, len(data)]), none, none), fitness.tokens)
+    code = compile_programs(
+        Rendered(data, np.array([0, len(data)]), none, none), fitness.engine.tokens
+    )
     return code.instructions[: code.sizes[0]]
 
 
-def compiled(fitness, text):
+def compiled(fitness, text, dtype=np.float64):
+    columns = fitness.table.columns.astype(dtype)
     formula, out = compiled_text(fitness, f"1*({text})"), np.empty(len(fitness.table.target))
     assert len(formula), f"refused {text}"
-    _run(formula, fitness.table.columns, np.empty((len(formula), BLOCK)), out)
+    _run(formula, columns, tape_for(len(formula), columns.dtype), out)
     return out[: fitness.table.rows]
 
 
@@ -123,6 +126,16 @@ def test_each_operation_agrees_on_special_and_huge_arguments(name):
     found = compiled(FormulaFitness(X, np.zeros(len(X))), text)
     tolerance = 1e-12 if name == "power" else 2e-15
     np.testing.assert_allclose(found, by_python(text, X), rtol=tolerance, atol=1e-322)
+
+
+@pytest.mark.parametrize("name", ["exp", "log", "sin", "cos", "tanh", "plog", "sqrt"])
+def test_float32_functions_agree_to_their_precision(name):
+    values = np.concatenate(
+        [np.linspace(-110, 110, 999), [0, 1e-42, 1e-9, np.inf, -np.inf, np.nan]]
+    )
+    X = np.tile(values.astype(np.float32)[:, None], 3)
+    found = compiled(FormulaFitness(X, np.zeros(len(X))), f"{name}(x0)", np.float32)
+    np.testing.assert_allclose(found, by_python(f"{name}(x0)", X), rtol=1e-6, atol=1e-44)
 
 
 @pytest.mark.parametrize(

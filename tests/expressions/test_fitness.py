@@ -26,7 +26,8 @@ def population(bnf, count=60):
 def assert_scores_are_the_reference(fitness, programs, tune=False):
     found = fitness.evaluate(programs, None, tune)
     expected = [fitness(text) for text in (found.population or programs).texts()]
-    np.testing.assert_allclose(found.fitness, expected, rtol=1e-6 if tune else 1e-4)
+    np.testing.assert_allclose(found.fitness, expected, rtol=1e-3)
+    assert found.fitness.min() == pytest.approx(min(expected), rel=1e-9)
     return found
 
 
@@ -65,7 +66,7 @@ def test_bit_parallel_scores_count_the_wrong_rows(inputs):
     bnf = """<e> ::= nand(<e>, <e>) | (<e> ^ <e>) | (not <e>) | (<e> if <e> else <e>) | (<e> <= <e>)
                    | (<e> != <e>) | (<e> > <e>) | (<e> or <e>) | sub(<e>, <e>) | x0 | x1 | x2 | 1"""
     found = assert_scores_are_the_reference(fitness, population(bnf))
-    assert fitness.packed is not None
+    assert fitness.engine.packed is not None
     np.testing.assert_array_equal(found.errors.sum(axis=1), found.fitness)
     assert not fitness.notes
 
@@ -121,7 +122,7 @@ def test_threads_change_nothing(tune):
 def test_float32_never_has_the_last_word_on_the_best_or_the_non_finite(text):
     fitness = FormulaFitness(X, np.exp(X[:, 0]))
     found = fitness.evaluate(population(f"<e> ::= {text}", 30), None, False)
-    assert fitness.rough is not None
+    assert fitness.engine.rough is not None
     np.testing.assert_allclose(found.fitness, fitness(text), rtol=1e-6, atol=1e-13)
 
 

@@ -4,19 +4,15 @@ import numpy as np
 
 from grammarevo.evaluation.expressions import bits
 from grammarevo.evaluation.expressions.compiler import compile_programs
-from grammarevo.evaluation.expressions.interpreter import BLOCK
+from grammarevo.evaluation.expressions.interpreter import tape_for
 from grammarevo.evaluation.expressions.scoring import (
     MOST_ERRORS,
     Scores,
     score_formulas,
 )
 from grammarevo.evaluation.expressions.table import Table, aligned
-from grammarevo.evaluation.expressions.tuning import (
-    Tuning,
-    tune_formulas,
-    workspace,
-    write_constants,
-)
+from grammarevo.evaluation.expressions.tuning import tune_formulas
+from grammarevo.evaluation.expressions.unknowns import Tuning, workspace, write_constants
 from grammarevo.programs.arrays import Integers
 from grammarevo.programs.population import Population
 
@@ -37,7 +33,7 @@ class Batch:
         self.runnable = np.flatnonzero((self.code.sizes > 0) & (self.code.sizes <= self.limit))
         self.largest = int(self.code.sizes[self.runnable].max(initial=1))
 
-    def solve_linear(self) -> None:
+    def solve_linear(self, table: Table) -> None:
         """Begin tuning: solve for the constants in which each formula is linear."""
         layout, count = self.programs.layout, len(self.programs)
         nodes = self.programs.rendered.constant_nodes
@@ -51,14 +47,23 @@ class Batch:
             *np.zeros((2, count), np.int64),
         )
         self.plain = write_constants(self.code, self.tuning.values)
-        self.space = workspace(self.largest)
-        tune_formulas(self.code, self.runnable, self.table, self.tuning, 0, self.space)
+        self.space = workspace(self.largest, table.columns.dtype)
+        tune_formulas(self.code, self.runnable, table, self.tuning, 0, self.space)
 
-    def descend(self, chosen: Integers, passes: int) -> None:
+    def solve_again(self) -> None:
+        """Drop the linear solutions, and find them in float64."""
+        self._count_tuning()
+        self._compile(self.programs)
+        self.solve_linear(self.table)
+
+    def _count_tuning(self) -> None:
+        self.tuning_rows += int(self.tuning.rows.sum())
+        self._tuning_node_rows += int(self.tuning.rows @ self.code.sizes)
+
+    def descend(self, chosen: Integers, table: Table, passes: int) -> None:
         """End tuning: improve all the constants of the chosen programs, and write them all back."""
-        tune_formulas(self.code, chosen, self.table, self.tuning, passes, self.space)
-        self.tuning_rows = int(self.tuning.rows.sum())
-        self._tuning_node_rows = int(self.tuning.rows @ self.code.sizes)
+        tune_formulas(self.code, chosen, table, self.tuning, passes, self.space)
+        self._count_tuning()
         nodes, values = self.programs.rendered.constant_nodes, self.programs.values.copy()
         values[nodes] = self.tuning.values
         self.programs = self.programs.with_values(values)
@@ -67,8 +72,8 @@ class Batch:
         else:
             self._compile(self.programs)
 
-    def score(self, packed: Integers | None, rough: Table | None) -> None:
-        """Score the compiled programs: on the `packed` bits or the `rough` table, if given."""
+    def score(self, table: Table, packed: Integers | None) -> None:
+        """Score the compiled programs: on the `packed` bits where that can be done."""
         count, rows, waiting = len(self.programs), self.table.rows, self.runnable
         run = bits.run_length(rows)
         width = -(-rows // run) if packed is not None or rows <= MOST_ERRORS else 0
@@ -79,13 +84,12 @@ class Batch:
             tape = np.empty((self.largest, bits.WORDS), np.int64)
             bits.score_bits(self.code, waiting, packed, run, tape, self.scores)
             waiting = waiting[self.scores.rows[waiting] == 0]
-        self.rescore(waiting, rough or self.table)
+        self.rescore(waiting, table)
 
     def rescore(self, programs: Integers, table: Table) -> None:
         """Score these compiled programs in the precision of the table's columns."""
         if len(programs):
-            dtype = table.columns.dtype
-            tape = aligned(self.largest, BLOCK * 8 // dtype.itemsize, dtype)
+            tape = tape_for(self.largest, table.columns.dtype)
             outputs = aligned(1, len(table.target))[0]
             score_formulas(self.code, programs, table, tape, outputs, self.scores)
 

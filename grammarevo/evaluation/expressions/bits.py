@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
 
 from grammarevo.evaluation.expressions import operations as op
 from grammarevo.evaluation.expressions.compiler import Code
-from grammarevo.evaluation.expressions.jit import element, kernel
+from grammarevo.evaluation.expressions.jit import element, intrinsic, kernel
 from grammarevo.evaluation.expressions.scoring import MOST_ERRORS, Scores
 from grammarevo.evaluation.expressions.table import Table
 from grammarevo.programs.arrays import Integers

@@ -117,7 +117,7 @@ def vocabulary(language: Language, boolean: bool) -> np.ndarray:
 
 
 @element
-def _mix(key: int, byte: int) -> int:
+def _mix(key: int, byte: int) -> np.int64:
     return np.int64((np.uint64(key) + np.uint64(byte)) * np.uint64(_MULTIPLIER))
 
 
@@ -152,7 +152,7 @@ def _read_number(text: Integers, at: int) -> tuple[float, int]:
     return mantissa * _POWERS_OF_TEN[exponent], at
 
 
-@step
+@element
 def _read_token(text: Integers, at: int, key: int, tokens: np.ndarray) -> tuple[int, int]:
     """A token's place in the table, and its end. A function's token takes in its bracket."""
     operand, byte = key == _BEFORE_OPERAND, text[at]
@@ -177,7 +177,7 @@ def _read_token(text: Integers, at: int, key: int, tokens: np.ndarray) -> tuple[
     return slot, at
 
 
-@step
+@element
 def _apply(out: np.ndarray, size: int, operands: Integers, height: int, token: np.record) -> int:
     """Write an operator over the top operands, and return the formula's new size."""
     if token.role == PLUS:

@@ -3,7 +3,6 @@
 import math
 import multiprocessing
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numba
@@ -16,6 +15,7 @@ from grammarevo.evaluation.expressions import bits
 from grammarevo.evaluation.expressions.batch import Batch
 from grammarevo.evaluation.expressions.compiler import vocabulary
 from grammarevo.evaluation.expressions.deal import Deal
+from grammarevo.evaluation.expressions.engine import Engine
 from grammarevo.evaluation.expressions.formula import Language, NestingError, Node, as_columns
 from grammarevo.evaluation.expressions.operations import Functions, default_names, is_name
 from grammarevo.evaluation.expressions.scoring import Scores, reference_score, score_outputs
@@ -24,23 +24,13 @@ from grammarevo.evaluation.expressions.table import (
     HINGE,
     MAE,
     METRICS,
-    Table,
-    rough_table,
     table_of,
 )
-from grammarevo.programs.arrays import Flags, Floats, Integers
+from grammarevo.programs.arrays import Floats, Integers
 from grammarevo.programs.population import Population
 
-PROGRAM_ROWS_PER_BATCH = 1 << 21
+PROGRAM_ROWS_PER_BATCH = 1 << 23
 NODE_ROWS_PER_THREAD = 1 << 20
-RIVALS = 24
-"""A program competes for further work with this many of about its size."""
-
-TUNED_SHARE, TUNING_PASSES = 0.25, 6
-"""The most promising programs get up to so many passes to tune their non-linear constants."""
-
-CHECKED_SHARE, ROUGH_ERROR = 0.125, 1e-4
-"""After a look in float32, the best, the near-exact and the non-finite are scored in float64."""
 
 SCALING_NOTE = (
     "Scores are those of slope*(program) + intercept, with the best slope and intercept for each "
@@ -88,10 +78,10 @@ class FormulaFitness:
         self.names = _checked_names(getattr(X, "columns", None), names, len(columns))
         self.language = Language(self.names, functions)
         boolean = all(map(_is_boolean, columns))
-        self.tokens = vocabulary(self.language, boolean)
         parallel = boolean and code == ERRORS and not scale and _is_boolean(labels)
-        self.packed = bits.packed(self.table) if parallel else None
         self.max_nodes = math.inf if max_nodes is None else whole_number("max_nodes", max_nodes, 1)
+        packed = bits.packed(self.table) if parallel else None
+        self.engine = Engine(self.table, vocabulary(self.language, boolean), packed, self.max_nodes)
         self.threads = None if threads is None else whole_number("threads", threads, 1)
         self.batch_size = max(8, PROGRAM_ROWS_PER_BATCH * (64 if parallel else 1) // len(target))
         self.node_rows = 0
@@ -126,53 +116,24 @@ class FormulaFitness:
 
     def evaluate(self, population: Population, cases: Integers | None, tune: bool) -> Evaluated:
         """Score a population in compiled code, on all the rows, first tuning it if asked."""
-        tune = tune and self.packed is None and not population.layout.integer.all()
+        tune = tune and self.engine.packed is None and bool((population.layout.digits > 0).any())
         if not tune or self.table.metric not in (MAE, ERRORS):
             return self._evaluate(population, tune)
         # Least squares only stands in for these metrics, so tuning may do harm.
         before, after = self._evaluate(population, False), self._evaluate(population, True)
         count = len(population)
         better = np.arange(count) + count * (after.fitness < before.fitness)
+        errors = [each.errors for each in (before, after) if each.errors is not None]
         return Evaluated(
             np.concatenate([before.fitness, after.fitness])[better],
-            None if before.errors is None else np.vstack([before.errors, after.errors])[better],
+            np.concatenate(errors)[better] if errors else None,
             Population.join([population, after.population or population]).take(better),
             after.extra_evaluations + count,
         )
 
     def _evaluate(self, population: Population, tune: bool) -> Evaluated:
         with Deal(len(population), self._threads_for(population)) as deal:
-            rough = None if tune else self.rough
-
-            def begin(hand: Integers) -> Batch:
-                programs = population if len(hand) == len(population) else population.take(hand)
-                batch = Batch(programs, self.table, self.tokens, self.max_nodes)
-                if tune:
-                    batch.solve_linear()
-                else:
-                    batch.score(self.packed, rough)
-                return batch
-
-            def finish(batch: Batch, hand: Integers) -> None:
-                if tune:
-                    batch.descend(np.flatnonzero(chosen[hand]), TUNING_PASSES)
-                    batch.score(None, None)
-                else:
-                    batch.rescore(batch.runnable[chosen[hand][batch.runnable]], self.table)
-
-            batches = deal.map(begin, deal.hands)
-            sizes = deal.gather(batch.code.sizes for batch in batches)
-            if tune:
-                losses = (
-                    np.where(each.tuning.unsolved, each.tuning.loss, np.inf) for each in batches
-                )
-                chosen = _promising(sizes, deal.gather(losses), TUNED_SHARE)
-            elif rough:
-                losses = deal.gather(batch.scores.fitness for batch in batches)
-                chosen = _promising(sizes, losses, CHECKED_SHARE) | (losses == np.inf)
-                chosen |= losses < self._rough_floor
-            if tune or rough:
-                deal.map(finish, batches, deal.hands)
+            batches = (self.engine.tune if tune else self.engine.score)(population, deal)
         for batch in batches:
             self._score_in_numpy(batch, batch.scores)
             self.node_rows += batch.node_rows
@@ -187,22 +148,11 @@ class FormulaFitness:
             -(-sum(batch.tuning_rows for batch in batches) // self.table.rows),
         )
 
-    @cached_property
-    def rough(self) -> Table | None:
-        """The table in float32, for a first look at programs that are not tuned."""
-        return rough_table(self.table) if self.packed is None else None
-
-    @cached_property
-    def _rough_floor(self) -> float:
-        """A score so small that float32's rounding is a noticeable part of it."""
-        target = self.table.target[: self.table.rows]
-        return reference_score(target * (1 - ROUGH_ERROR), self.table)
-
     def _threads_for(self, population: Population) -> int:
         # The workers of a pool already share the cores among them.
         in_worker = multiprocessing.parent_process() is not None
         most = self.threads or (1 if in_worker else numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
-        rows = self.table.rows if self.packed is None else self.packed.shape[1]
+        rows = self.table.rows if self.engine.packed is None else self.table.rows // 64
         worth = len(population.productions) * rows // NODE_ROWS_PER_THREAD
         return max(1, min(most, worth, len(population)))
 
@@ -231,19 +181,6 @@ class FormulaFitness:
             return 1.0, 0.0
         padded = np.resize(outputs, len(self.table.target))
         return score_outputs(padded, self.table, np.empty(0))[1:]
-
-
-def _promising(sizes: Integers, losses: Floats, share: float) -> Flags:
-    """The best share of the finite losses, each among its rivals."""
-    candidates = np.flatnonzero(np.isfinite(losses))
-    candidates = candidates[np.argsort(sizes[candidates], kind="stable")]
-    groups = max(1, len(candidates) // RIVALS)
-    group = np.arange(len(candidates)) * groups // max(len(candidates), 1)
-    place = np.arange(len(candidates)) - np.searchsorted(group, group)
-    ranked = candidates[np.lexsort((losses[candidates], group))]
-    chosen = np.zeros(len(sizes), np.bool_)
-    chosen[ranked[place < share * np.bincount(group, minlength=1)[group]]] = True
-    return chosen
 
 
 def _is_boolean(values: Floats) -> bool:

@@ -35,6 +35,7 @@ def run_backward(
     `place[node]` is the node's row of `adjoints`. The root's row is given, and the last row is 1.
     """
     ones = adjoints[-1]
+    one = ones[0]
     for node in range(len(formula) - 2, -1, -1):
         if place[node] != node:
             continue
@@ -45,26 +46,26 @@ def run_backward(
         b = values_of(formula, above.second, columns, start, tape)
 
         # Most derivatives are factor * u, or factor * u * v / w.
-        factor, u, v, w, divides = 1.0, ones, ones, ones, False
+        factor, u, v, w, divides = one, ones, ones, ones, False
         if opcode == op.MULTIPLY:
             u = b if is_first else a
         elif opcode == op.SUBTRACT or opcode == op.NEGATIVE:
-            factor = -1.0
+            factor = -one
         elif opcode == op.SQUARE:
-            factor, u = 2.0, a
+            factor, u = one + one, a
         elif opcode == op.EXP:
             u = result
         elif opcode == op.DIVIDE or opcode == op.PDIV:
-            factor, u, w, divides = 1.0 if is_first else -1.0, ones if is_first else result, b, True
+            factor, u, w, divides = one if is_first else -one, ones if is_first else result, b, True
         elif opcode == op.SQRT or opcode == op.PSQRT or opcode == op.ABS:
-            factor, u, w, divides = 1.0 if opcode == op.ABS else 0.5, result, a, True
+            factor, u, w, divides = one if opcode == op.ABS else one / (one + one), result, a, True
         elif opcode == op.LOG:
             w, divides = a, True
         elif (opcode == op.POWER or opcode == op.PPOW) and is_first:
             u, v, w, divides = result, b, a, True
         elif opcode == op.SIN or opcode == op.COS:
             sine(a, opcode == op.SIN, adjoints[-2, :rows])
-            factor, u = 1.0 if opcode == op.SIN else -1.0, adjoints[-2]
+            factor, u = one if opcode == op.SIN else -one, adjoints[-2]
         else:
             u = adjoints[-2, :rows]
             _local_derivative(opcode, is_first, a, b, tape[node], result, u)
@@ -72,7 +73,7 @@ def run_backward(
         if divides:
             for row in range(rows):
                 value = factor * chain[row] * u[row] * v[row] / w[row]
-                out[row] = value if w[row] != 0 else 0.0
+                out[row] = value if w[row] else one - one
         else:
             for row in range(rows):
                 out[row] = factor * chain[row] * u[row]
@@ -102,5 +103,6 @@ def _local_derivative(
     else:
         for row in range(len(out)):
             nudge = 1e-7 * abs(operand[row]) + 1e-100
-            x, y = (a[row] + nudge, b[row]) if is_first else (a[row], b[row] + nudge)
-            out[row] = (rare(opcode, x, y) - result[row]) / nudge
+            x, y = np.float64(a[row]), np.float64(b[row])
+            moved = rare(opcode, x + nudge, y) if is_first else rare(opcode, x, y + nudge)
+            out[row] = (moved - rare(opcode, x, y)) / nudge

@@ -6,16 +6,22 @@ import numpy as np
 
 from grammarevo.evaluation.expressions import elementary
 from grammarevo.evaluation.expressions import operations as op
-from grammarevo.evaluation.expressions.jit import element, step, view
+from grammarevo.evaluation.expressions.jit import element, inline, step
+from grammarevo.evaluation.expressions.table import aligned
 from grammarevo.programs.arrays import Floats
 
-BLOCK = 256
-"""Float64 rows at a time: enough to pay for choosing an instruction, few enough for the cache."""
+BLOCK_BYTES = 2048
+"""A node's values at a time: enough to pay for choosing its loop, few enough for the cache."""
 
 SMALL_POWER = 8
 
 
-@view
+def tape_for(nodes: int, dtype: np.dtype) -> Floats:
+    """Room for a block of rows for each node."""
+    return aligned(nodes, BLOCK_BYTES // dtype.itemsize, dtype)
+
+
+@inline
 def values_of(formula: np.ndarray, node: int, columns: Floats, start: int, tape: Floats) -> Floats:
     """A node's values, from the block's first row on. Columns are read in place."""
     each = formula[node]

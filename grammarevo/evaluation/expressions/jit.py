@@ -1,23 +1,28 @@
 """How the formula kernels are compiled."""
 
-from numba import njit
+from typing import Any
+
+from numba import extending, njit
 
 # No kernel allocates, so none counts references, and a slice costs nothing. Division by zero
 # gives infinity, and nothing assumes that values are finite.
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
-_UNWRAPPED = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
+_UNWRAPPED: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
-kernel = njit(**_OPTIONS, no_cfunc_wrapper=True)
+kernel: Any = njit(**_OPTIONS | {"no_cfunc_wrapper": True})
 """Called from Python."""
 
-step = njit(**_OPTIONS, **_UNWRAPPED)
+step: Any = njit(**_OPTIONS, **_UNWRAPPED)
 """Called only from other kernels, which saves compiling a wrapper."""
 
-element = njit(**_OPTIONS, **_UNWRAPPED, forceinline=True, fastmath={"contract"})
+element: Any = njit(**_OPTIONS, **_UNWRAPPED, forceinline=True, fastmath={"contract"})
 """A function of scalars, merged into its caller's loop so that the loop can be vectorised."""
 
-summing = njit(**_OPTIONS, **_UNWRAPPED, fastmath={"reassoc", "contract"})
+summing: Any = njit(**_OPTIONS, **_UNWRAPPED, fastmath={"reassoc", "contract"})
 """A step whose sums may be taken in any order, which lets them be vectorised."""
 
-view = njit(inline="always")
-"""Returns part of an array, which a kernel without reference counts can do only inline."""
+inline: Any = njit(inline="always")
+"""Pasted into its caller: it may then return part of an array, and is not compiled twice."""
+
+intrinsic: Any = extending.intrinsic
+"""One machine instruction. Callers leave out its first parameter, so its type is not checked."""

@@ -6,23 +6,21 @@ the residual.
 
 import math
 
+from grammarevo.evaluation.expressions.elementary import format_of
 from grammarevo.evaluation.expressions.jit import step, summing
 from grammarevo.programs.arrays import Floats, Integers
-
-DEPENDENT = 1e-12
-"""A column with less than this share of its own is left out, since others already span it."""
 
 
 @summing
 def add_products(vectors: Floats, chosen: Integers, count: int, rows: int, gram: Floats) -> None:
     """Add the dot products of the first `count` chosen vectors, two by four to spare loads."""
-    last = count - 1
+    last, one = count - 1, format_of(vectors[0, 0]).one
     for i in range(0, count, 2):
         p, q = vectors[chosen[i]], vectors[chosen[min(i + 1, last)]]
         for j in range(0, min(i + 2, count), 4):
             a, b = vectors[chosen[j]], vectors[chosen[min(j + 1, last)]]
             c, d = vectors[chosen[min(j + 2, last)]], vectors[chosen[min(j + 3, last)]]
-            pa = pb = pc = pd = qa = qb = qc = qd = 0.0
+            pa = pb = pc = pd = qa = qb = qc = qd = one - one
             for row in range(rows):
                 pa, pb = pa + p[row] * a[row], pb + p[row] * b[row]
                 pc, pd = pc + p[row] * c[row], pd + p[row] * d[row]
@@ -34,12 +32,19 @@ def add_products(vectors: Floats, chosen: Integers, count: int, rows: int, gram:
 
 @step
 def solve_normal(
-    gram: Floats, count: int, used: int, free: int, damping: float, factor: Floats, out: Floats
+    gram: Floats,
+    count: int,
+    used: int,
+    free: int,
+    damping: float,
+    dependent: float,
+    factor: Floats,
+    out: Floats,
 ) -> float:
     """Solve for the first `used` unknowns by Cholesky's method, and return the squares left.
 
-    All but the first `free` are damped, in Marquardt's scale-free way. A column that is dependent
-    or not finite gets 0.
+    All but the first `free` are damped, in Marquardt's scale-free way. A column gets 0 if it is
+    not finite, or if the share of it that earlier ones don't span is below `dependent`.
     """
     left = gram[count, count]
     for i in range(used):
@@ -50,7 +55,7 @@ def solve_normal(
                 value -= factor[i, k] * factor[j, k]
             factor[i, j] = value = value * factor[j, j] if factor[j, j] else 0.0
             pivot, projection = pivot - value * value, projection - value * out[j]
-        usable = DEPENDENT * gram[i, i] < pivot < math.inf
+        usable = dependent * gram[i, i] < pivot < math.inf
         factor[i, i] = 1.0 / math.sqrt(pivot) if usable else 0.0
         out[i] = projection * factor[i, i] if usable else 0.0
         left -= out[i] * out[i]

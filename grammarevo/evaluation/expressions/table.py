@@ -63,6 +63,6 @@ def rough_table(table: Table) -> Table | None:
         ordinary = 1 / ROUGH_RANGE < size < ROUGH_RANGE and not 0 < high - low < ROUGH_SPREAD * size
         if size and not ordinary:
             return None
-    columns = aligned(*table.columns.shape, dtype=np.float32)
+    columns = aligned(len(table.columns), len(table.target), np.float32)
     columns[:] = table.columns
     return table._replace(columns=columns)
