@@ -202,7 +202,7 @@ def least_size(
     return size
 
 
-@njit(cache=True, _nrt=False)
+@njit(cache=True, forceinline=True, _nrt=False)
 def _without_branching(first_child: Integers, first: int, count: int, gene: int) -> int:
     """Choose by modulo among the rules that add no open symbol, or else add the fewest."""
     fewest, allowed = ENDLESS, 0
@@ -218,7 +218,7 @@ def _without_branching(first_child: Integers, first: int, count: int, gene: int)
     return rule
 
 
-@njit(cache=True, _nrt=False)
+@njit(cache=True, forceinline=True, _nrt=False)
 def _by_mask(
     table: _Table, state: int, depth: int, room: int, aim: int, rng: np.random.Generator
 ) -> int:
@@ -257,7 +257,7 @@ def _by_mask(
     return chosen
 
 
-@njit(cache=True, _nrt=False)
+@njit(cache=True, forceinline=True, _nrt=False)
 def _share(
     stack: Integers,
     bottom: int,
