@@ -104,7 +104,7 @@ class Population:
         return Population(self.layout, self.productions, held, self.offsets)
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _gather(
     productions: Integers, values: Floats, starts: Integers, stops: Integers
 ) -> tuple[Integers, Floats, Integers]:
@@ -127,7 +127,7 @@ def _gather(
     return new_productions, new_values, offsets
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _measure(productions: Integers, first_slot: Integers, shape: Shape) -> None:
     end, depth, height, parent, slot = shape
     for node in range(len(productions) - 1, -1, -1):

@@ -86,7 +86,7 @@ def render(layout: Layout, productions: Integers, values: Floats, offsets: Integ
     return Rendered(indented, _indent(data, ends, indented), nodes[:0], starts[:0])
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _write(
     pieces: _Pieces,
     first_constant: int,
@@ -136,7 +136,7 @@ def _write(
     return out[:at], ends, starts
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _write_digits(out: Integers, at: int, number: int, width: int) -> int:
     """Write a whole number, padded with zeros to `width`, and return where it ends."""
     length, rest = 1, number // 10
@@ -148,7 +148,7 @@ def _write_digits(out: Integers, at: int, number: int, width: int) -> int:
     return at + length
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _write_numbers(values: Floats, digits: Integers) -> tuple[Integers, Integers]:
     """Write each value as Python's `repr` does. No significant digits means an integer."""
     out = np.empty(LONGEST_NUMBER * len(values), np.uint8)
@@ -186,7 +186,7 @@ def _write_numbers(values: Floats, digits: Integers) -> tuple[Integers, Integers
     return out, starts
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _indent(data: Integers, offsets: Integers, out: Integers) -> Integers:
     """Turn indentation marks into new lines, and drop blank lines, as PonyGE2 does."""
     ends = np.empty(len(offsets), np.int64)
