@@ -1,5 +1,6 @@
 """Slots on a Dask cluster. Each of its threads attends to a process, as a local slot does."""
 
+import logging
 import multiprocessing
 import warnings
 import weakref
@@ -85,7 +86,9 @@ class DaskCrew:
             self.cancel(name)
         self.parcel.release()
         if self.owned:
-            self.client.close()
+            # A client that is trying to reconnect logs a traceback as it closes.
+            with require("distributed.utils", "cluster").silence_logging_cmgr(logging.CRITICAL):
+                self.client.close()
 
     def _on_workers(self, function: Callable[[str], Any]) -> list[Any]:
         with suppress(RunError), self._connected():

@@ -23,7 +23,7 @@ class Crew(Protocol):
         """How many tasks can run at once."""
 
     def start(self, name: str, task: Task) -> None:
-        """Begin a task."""
+        """Begin a task, or queue it until a slot is free."""
 
     def collect(self, name: str) -> Any:
         """A finished task's result, or `Lost`; or raise its error."""

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
@@ -21,12 +21,20 @@ from grammarevo.evaluation.scored import HEARTBEAT, Piece, Request, Running, Sco
 LONGEST_CHUNK = 0.1  # seconds
 SHORTEST_CHUNK = 0.002  # below this, the trip to a worker costs more than balance gains
 LOOK_SECONDS = 1.0
+CALLS_A_SLOT = 16  # in a generation, for the wait at its end to be small
 
 
 class Dispatcher:
     """Scores programs in worker processes. A call that is lost fails its own program only."""
 
-    def __init__(self, crew: Crew, callers: dict[str, Caller], timeout: float | None) -> None:
+    def __init__(
+        self,
+        crew: Crew,
+        callers: dict[str, Caller],
+        timeout: float | None,
+        say: Callable[[str], Any] | None = None,
+    ) -> None:
+        self.say, self.busy, self.offered, self.requests = say, 0.0, 0.0, 0  # in slot-seconds
         self.crew, self.callers, self.timeout = crew, callers, timeout or math.inf
         self.names = map(str, count())
         self.out: dict[str, tuple[int, int, float]] = {}  # each task's span, and when it began
@@ -42,7 +50,7 @@ class Dispatcher:
         waiting = sorted(spans)
 
         def fill_slots() -> None:
-            while waiting and len(self.out) < (slots := self.crew.slots()):
+            while waiting and self._has_room(waiting, slots := self.crew.slots()):
                 start, stop = waiting[0] if takes == "batch" else self._next_chunk(waiting, slots)
                 _remove_head(waiting, stop)
                 chunk = (
@@ -55,19 +63,27 @@ class Dispatcher:
                 self.out[name] = start, stop, monotonic()
 
         try:
+            began = monotonic()
             fill_slots()
             while waiting or self.out:
                 name = self._next_finished(HEARTBEAT)
                 piece = None if name is None else self._receive(name, waiting, takes == "batch")
                 fill_slots()
+                if piece and takes != "batch":
+                    self._account(piece, len(request.programs), began)
                 yield piece
         finally:
             self._abandon()
 
+    def _has_room(self, waiting: list[tuple[int, int]], slots: int) -> bool:
+        """Until the end is near, each slot has its next task queued, so it never waits for us."""
+        plenty = sum(stop - start for start, stop in waiting) > slots and self.pace > SHORTEST_CHUNK
+        return len(self.out) < slots * (1 + (plenty and self.busy > 0))
+
     def _next_chunk(self, waiting: list[tuple[int, int]], slots: int) -> tuple[int, int]:
         """Chunks shrink towards the end, so that the slots finish together."""
         left, (start, stop) = sum(stop - start for start, stop in waiting), waiting[0]
-        shortest = min(SHORTEST_CHUNK / self.pace, left / (slots - len(self.out)))
+        shortest = min(SHORTEST_CHUNK / self.pace, left / max(slots - len(self.out), 1))
         size = min(LONGEST_CHUNK / self.pace, max(left / (2 * slots), shortest))
         return start, min(start + math.ceil(size), stop)
 
@@ -95,6 +111,22 @@ class Dispatcher:
         if piece.scored.solved:  # only an earlier solution could still matter
             waiting[:] = sorted(span for span in waiting if span[0] < piece.start)
         return piece
+
+    def _account(self, piece: Piece, size: int, began: float) -> None:
+        """Say, once, if slow calls come in generations too small to keep the slots busy."""
+        self.busy += piece.seconds
+        if self.out or not self.say:
+            return
+        slots, self.requests = self.crew.slots(), self.requests + 1
+        self.offered += slots * (monotonic() - began)
+        small = self.pace >= LONGEST_CHUNK and size < CALLS_A_SLOT * slots / 2
+        if small and self.requests >= 3 and self.busy < 0.75 * self.offered:
+            self.say(
+                f"The {slots} slots are idle {1 - self.busy / self.offered:.0%} of the time, as "
+                f"a generation has only {size} calls. --population {CALLS_A_SLOT * slots} would "
+                "keep them busier."
+            )
+            self.say = None
 
     def _abandon(self) -> None:
         """Kill the tasks that are no longer wanted, unless they end sooner than a restart would."""

@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Callable
 from concurrent import futures
 from dataclasses import dataclass
+from multiprocessing.connection import wait
 from pathlib import Path
 from threading import Lock
 from time import monotonic
@@ -27,6 +28,7 @@ from grammarevo.evaluation.parcel import Parcel
 from grammarevo.evaluation.scored import Failure
 
 POLL = 0.05
+FAREWELL = 1.0  # seconds for idle workers to end by themselves
 THREAD_LIMITS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR")
 
 
@@ -80,6 +82,11 @@ class _Worker:
         self.executor.shutdown(kill_workers=True)
         self.path.unlink(missing_ok=True)
 
+    def dismiss(self) -> None:
+        """Ask an idle process to end, so that it can flush the user's files."""
+        warden.kill_children(self.context.process.pid)
+        self.executor.shutdown(wait=False)
+
     def crash(self) -> Failure:
         status = self.context.process.exitcode or 0
         how = f"exit status {status}" if status >= 0 else f"signal {-status}"
@@ -113,7 +120,7 @@ class Pool:
         """The task's result, or `Lost`. It is killed, and gives None, once it is `unwanted`."""
         for _ in range(3):  # a process may be killed from outside while it has no call
             with self.lock:
-                if self.closed:
+                if self.closed or unwanted():
                     return None
                 worker = self.idle.pop() if self.idle else _Worker(self.folder, self.environment)
                 self.busy[name] = worker
@@ -156,10 +163,14 @@ class Pool:
         return {name: call for name, call in calls.items() if call}
 
     def close(self) -> None:
-        """Kill every worker."""
+        """End every worker."""
         with self.lock:
             self.closed, idle, self.idle = True, self.idle, []
         for worker in idle:
+            worker.dismiss()
+        until = monotonic() + FAREWELL
+        for worker in idle:
+            wait([worker.context.process.sentinel], max(until - monotonic(), 0))
             worker.kill()
         self.warden.communicate()
         shutil.rmtree(self.folder, ignore_errors=True)

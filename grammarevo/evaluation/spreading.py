@@ -1,19 +1,15 @@
-"""Work for other processes, outside a search: whole runs, or one call under a timeout."""
+"""Long calls, such as whole runs, spread over local processes or a cluster."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
 from queue import Empty
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from warnings import warn
 
 from grammarevo.errors import RunError
-from grammarevo.evaluation.function import Caller
-from grammarevo.evaluation.scored import HEARTBEAT, Request, Scored
+from grammarevo.evaluation.scored import HEARTBEAT
 from grammarevo.evaluation.sources import words_in
-
-if TYPE_CHECKING:
-    from grammarevo.programs.population import Population
 
 
 def spread_calls(
@@ -63,18 +59,3 @@ def _words(shared: Any) -> set[str]:
         elif hasattr(each, "grammar"):
             words |= words_in(each.grammar)
     return words
-
-
-def call_once(caller: Caller, programs: "Population", timeout: float | None) -> Scored:
-    """Score one program: here, or in a worker if there is a timeout to keep."""
-    if timeout is None:
-        return caller.call(caller.arguments(programs))
-    from grammarevo.evaluation.crew import LocalCrew
-    from grammarevo.evaluation.dispatch import Dispatcher
-    from grammarevo.evaluation.parcel import pack
-
-    callers = {"fitness": caller}
-    crew = LocalCrew(pack(callers, words_in(programs.layout.grammar)), 1)
-    with closing(Dispatcher(crew, callers, timeout)) as dispatcher:
-        (piece,) = filter(None, dispatcher.pieces(Request(programs), [(0, 1)]))
-    return piece.scored

@@ -28,12 +28,13 @@ def kill_tree(pid: int) -> None:
             process.kill()
 
 
-def kill_children() -> None:
-    """Kill all that this process has started."""
+def kill_children(pid: int | None = None) -> None:
+    """Kill all that a process has started; by default, this one."""
     import psutil
 
-    for child in psutil.Process().children():
-        kill_tree(child.pid)
+    with suppress(psutil.Error):
+        for child in psutil.Process(pid).children():
+            kill_tree(child.pid)
 
 
 def _clear_up(folder: Path) -> None:

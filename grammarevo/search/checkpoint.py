@@ -25,6 +25,7 @@ from grammarevo.search.loop import Search
 
 SEARCH_STATE = ("ledger", "cache", "current", "retesting")
 PLAIN = (type(None), bool, int, float, str)
+BLOCK = 1 << 14
 CONTAINERS = {"list": list, "tuple": tuple, "dict": dict}
 DAMAGE = (OSError, EOFError, ValueError, LookupError, TypeError, RuntimeError)
 
@@ -44,7 +45,7 @@ def write_checkpoint(path: Path, search: Search, run: str) -> None:
         },
         "classes": encoder.classes,
     }
-    named = {str(key): array for key, array in encoder.arrays.items()}
+    named = {key: _narrowed(array) for key, array in encoder.arrays.items()}
     with replacing(path) as file:
         np.savez(file, state=np.frombuffer(json.dumps(state).encode(), np.uint8), **named)
 
@@ -113,7 +114,7 @@ class _Encoder:
     """Plain values stay, and others become [kind, content]. It nests only as our classes do."""
 
     def __init__(self) -> None:
-        self.arrays: dict[int, Any] = {}
+        self.arrays: dict[str, Any] = {}
         self.classes: dict[str, list[str] | None] = {}
 
     def encode(self, value: Any) -> Any:
@@ -123,8 +124,8 @@ class _Encoder:
         if isinstance(value, np.generic):
             return ["number", [value.dtype.str, value.item()]]
         if kind is np.ndarray and value.dtype != object:
-            self.arrays[id(value)] = value
-            return ["array", str(id(value))]
+            self.arrays[str(id(value))] = value  # holding it keeps its id from being used again
+            return ["array", [str(id(value)), value.dtype.str]]
         if kind is Register:
             return ["register", self.encode(value.keys)]
         if kind is Layout:
@@ -145,6 +146,26 @@ class _Encoder:
         return [each if type(each) in PLAIN else self.encode(each) for each in values]
 
 
+def _narrowed(array: Any) -> Any:
+    """A large array of floats in fewer bytes, if not a bit is lost. Errors are often counts."""
+    if array.dtype != np.float64 or array.size < BLOCK:
+        return array
+    flat = array.reshape(-1)
+    for kind in (np.int8, np.float32):
+        narrow = np.empty(len(flat), kind)
+        for start in range(0, len(flat), BLOCK):
+            block = slice(start, start + BLOCK)
+            with np.errstate(all="ignore"):
+                narrow[block] = flat[block]
+            if (
+                narrow[block].astype(np.float64).view(np.int64) != flat[block].view(np.int64)
+            ).any():
+                break
+        else:
+            return narrow.reshape(array.shape)
+    return array
+
+
 def _decode(value: Any, arrays: dict[str, Any], layout: Layout) -> Any:
     if not isinstance(value, list):
         return value
@@ -152,7 +173,8 @@ def _decode(value: Any, arrays: dict[str, Any], layout: Layout) -> Any:
     if kind == "number":
         return np.dtype(content[0]).type(content[1])
     if kind == "array":
-        return arrays[content]
+        arrays[content[0]] = arrays[content[0]].astype(content[1], copy=False)
+        return arrays[content[0]]
     if kind == "register":
         return Register(_decode(content, arrays, layout))
     if kind == "layout":

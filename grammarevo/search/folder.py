@@ -142,12 +142,16 @@ class RunFolder:
         if began < self.due or search.evaluations in (0, self.saved_at):
             return
         first, self.saved_at = self.saved_at < 0, search.evaluations
-        if search.extendable:
-            self.checkpoint()
-        if len(search.winner().programs):
-            self.save(search.result())
+        self.save_progress()
         cost = min(monotonic() - began, FIRST_COST) if first else monotonic() - began
         self.due = monotonic() + max(SHORTEST_INTERVAL, cost / SAVING_SHARE)
+
+    def save_progress(self) -> None:
+        """Write the checkpoint and the result so far."""
+        if self.search.extendable:
+            self.checkpoint()
+        if len(self.search.winner().programs):
+            self.save(self.search.result())
 
     def checkpoint(self) -> None:
         """Write the state that the run can go on from."""

@@ -10,12 +10,12 @@ from grammarevo.evaluation.scored import NOT_A_NUMBER, Request, Scored, Scorer
 from grammarevo.programs.tree import Tree
 from grammarevo.search.loop import Search
 from grammarevo.search.problem import Problem
-from grammarevo.search.solving import _scorer
+from grammarevo.search.solving import scorer_for
 
 
 def score_program(problem: Problem, tree: Tree) -> dict[str, Any]:
     """Call the fitness on a program as a run would, and `test` too if the problem has one."""
-    with closing(_scorer(Search(problem), None, None)) as scorer:
+    with closing(scorer_for(Search(problem), None, None)) as scorer:
         scored = _call(scorer, tree, "fitness")
         found: dict[str, Any] = {"program": str(tree), "fitness": float(scored.fitness[0])}
         if problem.directions and scored.errors is not None:

@@ -71,7 +71,9 @@ def solve(
         if folder:
             folder.attach(search, keywords)
         rescued = None if rescue is None else why_rescued()
-        scorer = stack.enter_context(closing(_scorer(search, 1 if rescued else workers, cluster)))
+        scorer = stack.enter_context(
+            closing(scorer_for(search, 1 if rescued else workers, cluster))
+        )
         run = _Run(search, scorer, folder, progress)
         run.watch.rescued, run.rescue = rescued, rescue
         stack.enter_context(run.watch)
@@ -79,7 +81,8 @@ def solve(
         return finished or run.drive([callbacks] if callable(callbacks) else callbacks)
 
 
-def _scorer(search: Search, workers: int | None, cluster: Any) -> Scorer:
+def scorer_for(search: Search, workers: int | None, cluster: Any) -> Scorer:
+    """What calls a search's fitness and `test`: this process, or a crew of others."""
     problem, callers = search.problem, {"fitness": search.caller}
     if problem.test is not None:
         callers["test"] = Caller(problem.test, aggregate=problem.aggregate)
@@ -98,7 +101,7 @@ def _scorer(search: Search, workers: int | None, cluster: Any) -> Scorer:
     if several and problem.takes == "batch":
         search.notices.append("A batch fitness gets each batch whole, so one worker is used.")
     crew = hire(pack(callers, words_in(problem.grammar)), workers, cluster, search.notices.append)
-    return Dispatcher(crew, callers, problem.timeout)
+    return Dispatcher(crew, callers, problem.timeout, search.notices.append if several else None)
 
 
 class _Run:
@@ -124,6 +127,12 @@ class _Run:
                 self.searching = True
                 while not search.done:
                     self._step(callbacks)
+        except RunError as error:  # workers or the cluster have failed, between two steps
+            if not self.folder or not len(search.winner().programs):
+                raise
+            self.folder.save_progress()
+            after = search.save_error or f"To go on, add: --out {self.folder.shown} --resume"
+            raise RunError(f"{error}\n{after}") from None
         except KeyboardInterrupt:
             if watch.forced:
                 raise
@@ -134,6 +143,8 @@ class _Run:
                     raise
                 if notes:
                     raise RunError(f"The time ran out with no score. {notes[0]}") from None
+        if watch.rescued and not notes:
+            notes.append("A call could not be cut short. To stop such calls, set a timeout.")
         watch.timed = watch.overdue = self.searching = False
         result = search.result()
         if search.problem.test is not None and result.stop_reason != "interrupted":

@@ -143,7 +143,7 @@ class Watch:
         if usual is not None:
             length = "under 0.01 s" if usual < SLICE else f"about {float(f'{usual:.2g}'):g} s"
             others = f"the others take {length}"
-        took = "got stuck" if self.rescued else f"has run for {running.seconds:.0f} s"
+        took = "could not be cut short" if self.rescued else f"has run for {running.seconds:.0f} s"
         limit = float(f"{60 if usual is None else max(10 * usual, 1):.1g}")
         program = running.program if len(running.program) <= 300 else f"{running.program[:300]}..."
         return (

@@ -125,22 +125,25 @@ def cluster(quick):
             print(began, time.time(), file=file)
         return distance(program)
 
-    keywords = {"seed": 1, "evaluations": 100 if quick else 3_000, "max_size": 60}
+    keywords = {"seed": 1, "evaluations": 100 if quick else 4_000, "max_size": 60}
     solve(GRAMMAR, distance, **keywords)
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(n_workers=2, threads_per_worker=slots // 2, **loopback) as local,
         Client(local) as client,
     ):
-        result = solve(GRAMMAR, fitness, cluster=client, **keywords)
-    calls = [tuple(map(float, line.split())) for line in lines(log)]
-    busy = sum(end - began for began, end in calls) / slots
-    span = max(end for _, end in calls) - min(began for began, _ in calls)
-    print(
-        f"{len(calls):,} calls in {result.generations} generations: {slots} slots were busy for "
-        f"{busy / span:.1%} of the time from the first call to the last, and for "
-        f"{busy / result.seconds:.1%} of the whole run"
-    )
+        for population in (16 * slots, None):
+            result = solve(GRAMMAR, fitness, cluster=client, population=population, **keywords)
+            calls = [tuple(map(float, line.split())) for line in lines(log)]
+            log.unlink()
+            busy = sum(end - began for began, end in calls) / slots
+            span = max(end for _, end in calls) - min(began for began, _ in calls)
+            print(
+                f"population {population or 'default'}, {len(calls):,} calls: {slots} slots were "
+                f"busy for {busy / span:.1%} of the time from the first call to the last, and for "
+                f"{busy / result.seconds:.1%} of the whole run",
+                flush=True,
+            )
 
 
 def saving(quick):

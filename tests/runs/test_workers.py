@@ -20,7 +20,7 @@ from runs_support import (
 )
 
 from grammarevo import InputError, RunError, load_problem, solve
-from grammarevo.evaluation.spreading import call_once, spread_calls
+from grammarevo.evaluation.spreading import spread_calls
 
 SMALL = {"seed": 2, "population": 30, "evaluations": 400, "max_size": 60}
 
@@ -190,7 +190,12 @@ def test_a_spread_call_that_dies_is_an_error():
         list(spread_calls(lambda _, status: os._exit(status), SUMS, [7], workers=1))
 
 
-def test_one_call_keeps_its_timeout():
-    problem = load_problem(write_problem("fitness = lambda program: sum(range(10**15))"))
-    program = solve(GRAMMAR, len, evaluations=5).tree.population()
-    assert call_once(problem.caller(), program, 0.1).failures[0].kind == "Timeout"
+def test_a_worker_gets_to_flush_its_files():
+    path = write_problem(
+        """
+        log = open("log", "a")
+        def fitness(program):
+            return print(program, file=log) or 1
+        """
+    )
+    assert solve(path, workers=1, evaluations=9).fitness_calls == len(lines("log"))
