@@ -19,7 +19,7 @@ MOST_ISLANDS = 256
 SCOUT_SIZE = 16
 SCOUT_SHARE = (0.1, 0.75)
 SCOUT_ROOM = (20, 80)  # nodes beyond the grammar's smallest program
-SCOUT_PATIENCE, MAIN_PATIENCE = 5, 60  # generations with no better program
+SCOUT_PATIENCE, MAIN_PATIENCE = 5, 150  # generations with no better program
 
 
 @dataclass(eq=False)

@@ -186,7 +186,7 @@ def test_many_cases_are_downsampled_and_the_result_is_scored_on_all(declared):
 
 def test_a_stuck_main_line_restarts():
     ages = []
-    options = {"seed": 1, "population": 20, "evaluations": 3000}
+    options = {"seed": 1, "population": 20, "evaluations": 7000}
     solve(
         SUMS,
         lambda _: 1,
