@@ -1,13 +1,14 @@
 """From a search's program to the formula that is shown: constants refitted, snapped and rounded."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from scipy.special import expit
 
 from grammarevo.evaluation.expressions import FormulaFitness, Node
 from grammarevo.evaluation.expressions.scoring import reference_score
+from grammarevo.evaluation.expressions.table import HINGE
 from grammarevo.grammar import Constant, Grammar, Production, Rule
 from grammarevo.grammar.grammar import Symbol
 from grammarevo.programs.arrays import Floats
@@ -20,12 +21,13 @@ NEAR = 0.01  # of a whole or half number, for a constant to be tried at it
 LARGEST_NICE = 12
 LARGEST_LAW = 32  # nodes; a larger formula that is not exact has no simple constants to find
 ROUNDING_COST = 5e-4  # the share of the loss that shorter constants may add
+LOG_ODDS_ERROR = 0.01
 
 Nodes = list[Node]
 
 
 class Finisher:
-    """Works on formulas of the default grammar. `exact` is the loss of a perfect fit."""
+    """`exact` is the loss of a perfect fit. Only `scaled` keeps to the language of a grammar."""
 
     def __init__(self, fitness: FormulaFitness, exact: float) -> None:
         self.fitness, self.exact, self.calls = fitness, exact, 0
@@ -88,15 +90,42 @@ class Finisher:
             values[len(nodes) - 2] += line[1]
             nodes = _with(nodes, values)
         outputs = self.fitness.outputs(nodes)
-        # Log-odds need a fixed precision, and predictions need one far below their error.
-        allowed = 1e-4 if line else max(self.loss(nodes) * ROUNDING_COST, self.exact / 4)
         free = [index for index, node in enumerate(nodes) if _is_free(node)]
+
+        def outputs_with(values: list[float]) -> Floats:
+            return self.fitness.outputs(_with(nodes, dict(zip(free, values))))
+
+        values = self._rounded([nodes[at].value for at in free], outputs, outputs_with)
+        return written(_with(nodes, dict(zip(free, values))), self.fitness.names)
+
+    def scaled(self, program: str, outputs: Floats, line: tuple[float, float] | None) -> str:
+        """A program of any grammar, as it is, with a slope and an intercept of few digits."""
+
+        def outputs_with(values: Sequence[float]) -> Floats:
+            return values[0] * outputs + values[1]
+
+        line = line or self.fitness.line(outputs)
+        slope, intercept = self._rounded(line, outputs_with(line), outputs_with)
+        return self.fitness.scaled(program, (slope, intercept))
+
+    def _rounded(
+        self,
+        values: Sequence[float],
+        outputs: Floats,
+        outputs_with: Callable[[list[float]], Floats],
+    ) -> list[float]:
+        """Log-odds need a fixed precision, and predictions need one far below their error."""
+        table = self.fitness.table
+        allowed = LOG_ODDS_ERROR**2
+        if table.metric != HINGE:
+            allowed = max(reference_score(outputs, table) * ROUNDING_COST, self.exact / 4)
         for digits in 4, 6, 8, 10, 12, 17:
-            trial = _with(nodes, {at: float(f"{nodes[at].value:.{digits}g}") for at in free})
+            rounded = [float(f"{value:.{digits}g}") for value in values]
+            self.calls += 1
             with np.errstate(all="ignore"):
-                if np.mean((self.fitness.outputs(trial) - outputs) ** 2) <= allowed:
+                if np.mean((outputs_with(rounded) - outputs) ** 2) <= allowed:
                     break
-        return written(trial, self.fitness.names)
+        return rounded
 
 
 def _is_free(node: Node) -> bool:

@@ -228,7 +228,7 @@ def _finished(program: str, job: _Job, target: Floats, finisher: Finisher) -> Fo
         return Formula((program,), (program,), len(nodes), math.inf)
     line = log_odds_line(outputs, target) if job.classify else None
     if fitness.table.scale:
-        expression = fitness.scaled(program, line)
+        expression = finisher.scaled(program, outputs, line)
     else:
         expression = program = finisher.text(nodes, line)
     nodes = fitness.language.parse(expression)

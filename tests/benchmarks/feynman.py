@@ -84,6 +84,6 @@ if __name__ == "__main__":
     rows = list(csv.DictReader(text.splitlines()))
     rows = rows[arguments.half == "even" :: 2] if arguments.half else rows
     rows, seconds = (rows[:3], 1) if arguments.quick else (rows, SECONDS)
-    GrammarRegressor(time=0.1).fit(np.eye(9), np.arange(9.0))  # load the kernels
+    GrammarRegressor(time=0.1).fit(np.arange(ROWS)[:, None], np.arange(ROWS))  # load the kernels
     count = sum(recover(row, seconds, arguments.seed) for row in rows)
     print(f"Recovered {count} of {len(rows)} ({count / len(rows):.0%})")

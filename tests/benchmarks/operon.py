@@ -77,12 +77,17 @@ def our_rate(X, y, tuned, threads=1, **budget):
     return fitness.node_rows / result.seconds, np.mean([each.mean_size for each in result.history])
 
 
+def load_kernels(tuned):
+    for rows in 20, 1_024:
+        our_rate(*vladislavleva(rows), tuned, evaluations=20_000)
+
+
 def speed(quick):
     seconds = 1 if quick else 5
     print("| Rows | Tuning | Billion node-rows a second (mean size) | Operon | Ratio |")
     print("|---|---|---|---|---|")
     for tuned in False, True:
-        our_rate(*vladislavleva(50), tuned, evaluations=20_000)  # load the kernels
+        load_kernels(tuned)
         for rows in [1_024] if quick else [20, 1_024, 100_000]:
             X, y = vladislavleva(rows)
             ours, theirs = our_rate(X, y, tuned, time=seconds), operon_rate(X, y, seconds, tuned)
@@ -95,10 +100,10 @@ def speed(quick):
 def cores(quick):
     print("| Rows | Tuning | Two threads against one |\n|---|---|---|")
     for tuned in False, True:
-        our_rate(*vladislavleva(50), tuned, evaluations=20_000)
+        load_kernels(tuned)
         for rows in [1_024] if quick else [1_024, 10_000, 100_000]:
             X, y = vladislavleva(rows)
-            budget = (20_000_000 if quick else 400_000_000) // rows
+            budget = (20_000_000 if quick else 500_000_000) // rows
             one, two = (our_rate(X, y, tuned, threads, evaluations=budget)[0] for threads in (1, 2))
             print(f"| {rows:,} | {'yes' if tuned else 'no'} | {two / one:.2f} |")
 
@@ -112,7 +117,7 @@ def accuracy(quick):
 
     from grammarevo.tabular import GrammarRegressor
 
-    GrammarRegressor(time=0.1).fit(*vladislavleva(50))
+    GrammarRegressor(time=0.1).fit(*vladislavleva(600))
     print("| Median test R² | grammarevo, 2.5 s | Most nodes | Operon, 5 s | Linear |")
     print("|---|---|---|---|---|")
     for name in TABLES[:1] if quick else TABLES:
@@ -144,7 +149,7 @@ from grammarevo.tabular import GrammarRegressor
 rng = np.random.default_rng(0)
 X = rng.uniform(1, 5, (int(sys.argv[1]), 20))
 y = X[:, 0] * np.sin(X[:, 7]) + X[:, 3] / X[:, 19] + rng.normal(0, 0.1, len(X))
-GrammarRegressor(time=0.1).fit(X[:50], y[:50])
+GrammarRegressor(time=0.1).fit(X[:600], y[:600])
 started = time.perf_counter()
 model = GrammarRegressor(time=float(sys.argv[2]), random_state=0).fit(X, y)
 seconds = time.perf_counter() - started

@@ -141,6 +141,13 @@ def test_own_functions_take_the_numpy_path_and_say_so():
     assert any("NumPy" in note for note in result.notes)
 
 
+@pytest.mark.parametrize("function", [float, lambda values: values[:3], lambda: 1])
+def test_a_failing_function_is_named(function):
+    fitness = FormulaFitness(X, X[:, 0], functions={"mine": function})
+    with pytest.raises(InputError, match="The function mine failed"):
+        fitness.evaluate(population("<e> ::= mine(x0)", 1), None, False)
+
+
 def test_a_formula_too_deep_for_python_scores_infinity():
     text = "sin(" * 300 + "x0" + ")" * 300
     fitness = FormulaFitness(X, X[:, 0])

@@ -97,7 +97,7 @@ class FormulaFitness:
         if len(nodes) > self.max_nodes:
             return math.inf
         outputs = self.outputs(nodes)
-        slope, intercept = self._line(outputs)
+        slope, intercept = self.line(outputs)
         with np.errstate(all="ignore"):
             return reference_score(slope * outputs + intercept, self.table)
 
@@ -105,7 +105,7 @@ class FormulaFitness:
         """The formula that a program's score belongs to: with its slope and intercept, if any."""
         if not self.table.scale:
             return program
-        slope, intercept = line or self._line(self.outputs(self.language.parse(program)))
+        slope, intercept = line or self.line(self.outputs(self.language.parse(program)))
         return f"{slope!r}*({program}) {'-' if intercept < 0 else '+'} {abs(intercept)!r}"
 
     @property
@@ -176,7 +176,8 @@ class FormulaFitness:
         """A parsed formula's value in each row, before any scaling."""
         return self.language.evaluate(nodes, self.table.columns[:, : self.table.rows])
 
-    def _line(self, outputs: Floats) -> tuple[float, float]:
+    def line(self, outputs: Floats) -> tuple[float, float]:
+        """The slope and the intercept that these outputs are scored with."""
         if not self.table.scale or not np.isfinite(outputs).all():
             return 1.0, 0.0
         padded = np.resize(outputs, len(self.table.target))

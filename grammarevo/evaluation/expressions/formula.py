@@ -105,10 +105,21 @@ class Language:
             elif kind == "operation":
                 result = OPERATIONS[value].function(*arguments)
             else:
-                rows = columns.shape[1:]
-                result = self._function(value)(*(np.full(rows, each) for each in arguments))
+                result = self._called(value, arguments, columns.shape[1])
             stack.append(np.asarray(result, dtype=np.float64))
         return stack[0]
+
+    def _called(self, name: str, arguments: Sequence[Any], rows: int) -> np.ndarray:
+        """A function's result. It gets copies, so it can't spoil the table."""
+        function = self._function(name)
+        try:
+            result = function(*(np.full(rows, each) for each in arguments))
+            return np.broadcast_to(np.asarray(result, dtype=np.float64), rows)
+        except Exception as error:
+            raise InputError(
+                f"The function {name} failed on {len(arguments)} column(s) of {rows:,} rows, and "
+                f"must give a number for each row. {type(error).__name__}: {error}"
+            ) from error
 
     def _function(self, name: str) -> Callable[..., Any]:
         """A user's function, or one of NumPy's that works row by row."""

@@ -7,9 +7,10 @@ from numba import extending, njit
 # No kernel allocates, so none counts references, and a slice costs nothing. Division by zero
 # gives infinity, and nothing assumes that values are finite.
 _OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
-_UNWRAPPED: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_CALLABLE: dict[str, Any] = {"no_cfunc_wrapper": True}
+_UNWRAPPED: dict[str, Any] = {**_CALLABLE, "no_cpython_wrapper": True}
 
-kernel: Any = njit(**_OPTIONS | {"no_cfunc_wrapper": True})
+kernel: Any = njit(**_OPTIONS, **_CALLABLE)
 """Called from Python."""
 
 step: Any = njit(**_OPTIONS, **_UNWRAPPED)
