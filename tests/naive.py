@@ -19,7 +19,7 @@ CONSTANTS = [Constant(-3, 3, True), Constant(-1.0, 2.5, False), Constant(1e-9, 1
 
 @st.composite
 def grammars(draw, constants=CONSTANTS, texts=TEXTS):
-    """Any shape of recursion. Each rule's first alternative uses only later rules, so all finish."""
+    """Any shape of recursion. A first alternative uses only later rules, so all finish."""
     names = [f"r{number}" for number in range(draw(st.integers(1, 4)))]
     rules = []
     for number, name in enumerate(names):
@@ -135,7 +135,7 @@ def language(grammar, max_size, max_depth=math.inf):
 
 
 def masked_probability(grammar, node, max_size, max_depth=math.inf):
-    """The chance of a derivation, when each choice is among the alternatives that can still finish."""
+    """The chance of a derivation, when each choice is among the alternatives that can finish."""
     everything = language(grammar, max_size, max_depth)
 
     def preorder(each):

@@ -20,7 +20,7 @@ DEFAULT_POPULATION = 1_000
 
 @dataclass(frozen=True)
 class Setup:
-    """All that an algorithm may know of a run. The budget is not in it, so a run can be extended."""
+    """All that an algorithm may know of a run. It has no budget, so a run can be extended."""
 
     base: Model  # the grammar's own probabilities, under the run's limits
     rng: np.random.Generator
@@ -98,7 +98,7 @@ class Generational(Algorithm):
 
     def elite(self) -> Integers:
         """The index of the best member, if there are any."""
-        return self.ranking.argmin(keepdims=True) if len(self.ranking) else np.arange(0)
+        return self.ranking.argmin(0, keepdims=True) if len(self.ranking) else np.arange(0)
 
     def learned(self) -> tuple[Model, list[ProbabilityTable]]:
         return self.frequencies(self.programs)

@@ -49,7 +49,7 @@ class Account:
         self.earned = MEMORY * self.earned + np.bincount(sources, earnings, len(SOURCES))
 
     def shares(self, enabled: Flags) -> Floats:
-        """Each source's share of the effort: part by its weight alone, the rest by its record too."""
+        """Each source's share of the effort: part by weight alone, the rest by its record too."""
         overall, weights = (self.earned.sum() + 0.5) / (self.tried.sum() + 1), WEIGHTS * enabled
         merit = weights * ((self.earned + 1) / (self.tried + 1 / overall)) ** 2
         return FIXED_SHARE * weights / weights.sum() + (1 - FIXED_SHARE) * merit / merit.sum()
@@ -101,7 +101,7 @@ def _jobs(
     base: Model,
     rng: np.random.Generator,
 ) -> Jobs:
-    """New material is mostly small, but the model may rebuild what it replaces at twice the size."""
+    """New material is mostly small, but the model may rebuild a subtree at twice its size."""
     symbols, old = base.layout.symbol[pool.productions[cuts]], pool.shape.end[cuts] - cuts
     depths = base.limits.max_depth - pool.shape.depth[cuts].astype(np.int64)
     least = base.bounds.smallest[np.minimum(depths, len(base.bounds.smallest) - 1), symbols]

@@ -63,7 +63,7 @@ class Islands:
     def move_on(
         self, homes: Integers, ranking: Floats, main_may_end: bool
     ) -> tuple[Integers, Flags]:
-        """Count a generation and empty the stuck islands. Return who is where, and who stays at all.
+        """Count a generation and empty the stuck islands. Return who is where, and who stays.
 
         The main line is stuck when it has been idle for long, and for longer than it was improving.
         """

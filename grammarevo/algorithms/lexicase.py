@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 
 from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.kernels import LEAN
 
 SAMPLE = 31  # programs enough for a median
 
@@ -31,7 +32,7 @@ def lexicase(errors: Floats, count: int, rng: np.random.Generator) -> Integers:
     return winners
 
 
-@njit(cache=True, _nrt=False)
+@njit(**LEAN)
 def _select(
     errors: Floats,
     epsilon: Floats,

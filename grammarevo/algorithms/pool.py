@@ -58,7 +58,7 @@ class Pool:
             kept = np.concatenate([kept, by_fitness(order[main:], ranking, homes, room)])
         else:
             kept = by_fitness(order, ranking, homes, room)
-            parents = by_rank(homes[kept].searchsorted(MAIN + 1), 2 * size * bool(main), rng)
+            parents = by_rank(int(homes[kept].searchsorted(MAIN + 1)), 2 * size * bool(main), rng)
         return Pool(self.programs.take(kept), self.scores.take(kept), homes[kept], parents), kept
 
     def couples(self, in_main: int, per_scout: int, rng: np.random.Generator) -> Integers:

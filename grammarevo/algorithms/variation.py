@@ -9,6 +9,7 @@ import numpy as np
 from numba import njit
 
 from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.kernels import LEAN
 from grammarevo.programs.limits import Limits
 from grammarevo.programs.population import Population
 
@@ -80,7 +81,7 @@ def crossover(
     return children.take(np.concatenate([*order, waiting]).argsort())
 
 
-@njit(cache=True, _nrt=False)
+@njit(**LEAN)
 def _alike(
     symbols: Integers, end: Integers, wanted: int, start: int, stop: int, by_size: bool, draw: float
 ) -> int:
@@ -98,7 +99,7 @@ def _alike(
     return node if total else -1
 
 
-@njit(cache=True, _nrt=False)
+@njit(**LEAN)
 def _plan(
     symbols: Integers,
     end: Integers,

@@ -27,7 +27,7 @@ class Evaluated:
 
 @runtime_checkable
 class CompiledFitness(Protocol):
-    """A fitness with a fast path. It may also have `notes`, and a `batch_size` to keep calls brief."""
+    """A fitness with a fast path. It may also have `notes` and a `batch_size`."""
 
     def __call__(self, program: str) -> Any:
         """The reference score of a program's text, which is the one reported."""
@@ -68,7 +68,7 @@ class Compiled:
             judged = self.caller.read(programs.texts(), found.fitness)
             return len(judged.fitness) - 1 if judged.solved else None
         for index in np.flatnonzero((low <= found.fitness) & (found.fitness <= high)):
-            if self.caller.call(programs.take(index[None]).texts()).solved:
+            if self.caller.call(programs.take(np.array([index])).texts()).solved:
                 return int(index)
         return None
 

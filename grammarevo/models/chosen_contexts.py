@@ -16,7 +16,7 @@ from grammarevo.models.contexts import (
     split,
     unit_slots,
 )
-from grammarevo.programs.arrays import Flags, Floats, Integers
+from grammarevo.programs.arrays import Flags, Floats, Integers, group_sums
 from grammarevo.programs.model import Model
 from grammarevo.programs.population import Population
 
@@ -128,4 +128,4 @@ def _savings(contexts: Contexts, counts: Integers, overall: Floats) -> Floats:
     uses = contexts.totals(counts)[state]
     ratio = counts[seen] / uses / overall[contexts.prior.states.production[seen]]
     parameters = np.log(uses) / 2 + np.log(contexts.prior.layout.choices[contexts.symbol[state]])
-    return np.bincount(state, counts[seen] * np.log(ratio) - parameters, states)
+    return group_sums(state, counts[seen] * np.log(ratio) - parameters, states)

@@ -57,10 +57,10 @@ class _Builder:
     def children(self, production: int, below: int, depth: int) -> list[_State]:
         slots = range(self.first_slot[production], self.first_slot[production + 1])
         if below >= 0:
-            places, re_enters = range(below, below + len(slots)), (FULL,)
+            places, re_enters = range(below, below + len(slots)), {FULL}
         else:
             places = range(len(self.needs) + slots.start, len(self.needs) + slots.stop)
-            re_enters = (FULL, LISTED)  # type: ignore[assignment]
+            re_enters = {FULL, LISTED}
         return [
             (self.symbol[place], depth + 1, -1 if self.kind[place] in re_enters else place)
             for place in places
@@ -77,10 +77,10 @@ def depth_model(fit: Fit, max_size: int) -> Model:
         choices = builder.choices(*key)
         total = sum(weight for weight, _, _ in choices)
         counts.append(len(choices))
-        for weight, production, below in choices:
-            productions.append(production)
+        for weight, chosen, below in choices:
+            productions.append(chosen)
             probabilities.append(weight / total)
-            for child in builder.children(production, below, key[1]):
+            for child in builder.children(chosen, below, key[1]):
                 children.append(numbers.setdefault(child, len(keys)))
                 if children[-1] == len(keys):
                     keys.append(child)
@@ -118,7 +118,7 @@ def depth_tables(fit: Fit) -> list[ProbabilityTable]:
                 ProbabilityTable(
                     layout.names[symbol],
                     "depth",
-                    [fit.rules.text_of(rule) for rule in rules],
+                    [fit.rules.text_of(rule) for rule in rules.tolist()],
                     [str(depth) for depth in depths],
                     (fit.counts[np.ix_(rules, depths)] / uses).tolist(),
                     uses.tolist(),

@@ -7,7 +7,7 @@ import numpy as np
 
 from grammarevo.models.constants import fit_normals, surprise
 from grammarevo.models.expansions import INNER, LEAF, LISTED, Expansions, walk
-from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.arrays import Flags, Floats, Integers, group_sums
 from grammarevo.programs.population import Population
 
 
@@ -46,7 +46,7 @@ class Fit:
         return options
 
     @cached_property
-    def possible(self) -> Integers:
+    def possible(self) -> Flags:
         """By rule and depth: whether it can finish in time."""
         blocked = np.zeros(self.counts.shape, np.bool_)
         place, depth = np.nonzero(self.options == 0)
@@ -62,7 +62,7 @@ class Fit:
         return cost
 
     @cached_property
-    def occurs(self) -> Integers:
+    def occurs(self) -> Flags:
         """By symbol and depth: whether the programs have it there, and so need probabilities."""
         cells = self.rules.layout.symbol[self.data.productions] * (self.max_depth + 1)
         return _table(cells + self.data.shape.depth, *self.totals.shape) > 0
@@ -78,7 +78,7 @@ class Fit:
     def rule_cost(self) -> Floats:
         """What it costs to state each rule; nothing once it is deleted."""
         places = self.rules.places
-        cost = np.bincount(places.rule, self.place_costs(places.kind, places.symbol, places.listed))
+        cost = group_sums(places.rule, self.place_costs(places.kind, places.symbol, places.listed))
         cost[places.rule[(places.kind == LISTED) & (places.listed == 0)]] = 0
         return cost
 
@@ -120,7 +120,7 @@ class Fit:
 
 def x_log_x(counts: Integers) -> Floats:
     """`n ln n`, which is 0 at 0."""
-    return counts * np.log(np.maximum(counts, 1))
+    return np.log(np.maximum(counts, 1), dtype=np.float64) * counts
 
 
 def _table(cells: Integers, rows: int, columns: int) -> Integers:

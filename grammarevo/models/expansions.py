@@ -8,6 +8,7 @@ from numba import njit
 
 from grammarevo.grammar.writer import symbol_text
 from grammarevo.programs.arrays import Flags, Integers
+from grammarevo.programs.kernels import LEAN
 from grammarevo.programs.layout import Layout
 from grammarevo.programs.population import Population, Shape
 
@@ -29,7 +30,7 @@ class Places(NamedTuple):
 
 
 class Expansions:
-    """A grammar in which every subtree matches exactly one rule. Rule `p` starts as production `p`."""
+    """Rules of which every subtree matches exactly one. Rule `p` starts as production `p`."""
 
     def __init__(self, layout: Layout, leaves: Flags) -> None:
         """`leaves` marks the symbols that are never substituted: constants and inputs."""
@@ -65,7 +66,7 @@ class Expansions:
         return twin
 
     def substitute(self, place: int, production: int) -> None:
-        """Add a rule with `production` at this open symbol, and strike it from the symbol's list."""
+        """Add a rule with `production` at this open symbol, and strike it from the index list."""
         places, layout, count = self.places, self.layout, len(self.places.kind)
         old = np.flatnonzero(places.rule == places.rule[place])
         copy_of = np.full(count + 1, -1)  # the extra entry maps -1 to itself
@@ -97,7 +98,8 @@ class Expansions:
     def rematch(self, programs: Population, matches: Integers, step: int) -> None:
         """Bring `matches` past one substitution: only the split rule's nodes can change."""
         places, (place, production) = self.places, self.history[step]
-        nodes = inside = np.flatnonzero(matches == places.rule[place])
+        nodes = np.flatnonzero(matches == places.rule[place])
+        inside: Integers = nodes
         path = []
         while (above := places.above[place]) >= 0:
             path.append(place - places.below[above])
@@ -156,7 +158,7 @@ class Frame(NamedTuple):
     matches: Integers
 
 
-@njit(cache=True, _nrt=False)
+@njit(**LEAN)
 def walk(
     frame: Frame,
     start: int,

@@ -1,4 +1,4 @@
-"""Greedy search for the substitutions that shorten the description (Bosman and de Jong, 4 and 6)."""
+"""Greedy search for substitutions that shorten the description (Bosman and de Jong, 4 and 6)."""
 
 import math
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from numba import njit
 
 from grammarevo.models.description_length import Fit, x_log_x
 from grammarevo.models.expansions import FULL, LISTED, Expansions, Frame, walk
-from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.arrays import Floats, Integers, group_sums
 from grammarevo.programs.population import Population
 
 SECOND_GUESSES = 3
@@ -21,7 +21,7 @@ def learn(
     fit = Fit(base, data, base.match(data), max_depth)
     while True:
         places = fit.rules.places
-        used = fit.counts.any(axis=1)[places.rule]
+        used = (fit.counts.sum(axis=1) > 0)[places.rule]
         trials = np.flatnonzero(used & ((places.kind == FULL) | (places.kind == LISTED)))
         if rng is not None and len(trials):
             trials = trials[places.rule[trials] == rng.choice(np.unique(places.rule[trials]))]
@@ -95,7 +95,7 @@ def candidates(fit: Fit, trials: Integers) -> tuple[Integers, Integers, Floats]:
 
 
 def _leaf_gains(fit: Fit, place: Integers, production: Integers) -> Floats | float:
-    """What the constants and inputs of a substituted production gain from their own distributions."""
+    """What a substituted production's constants and inputs gain from their own distributions."""
     nodes, shape, layout = fit.leaf_nodes, fit.data.shape, fit.rules.layout
     if not len(nodes):
         return 0.0
@@ -106,7 +106,7 @@ def _leaf_gains(fit: Fit, place: Integers, production: Integers) -> Floats | flo
         [fit.place[parents] * width + fit.data.productions[parents], place * width + production]
     )
     distinct, which = np.unique(keys, return_inverse=True)
-    return np.bincount(which[: len(nodes)], gains, len(distinct))[which[len(nodes) :]]
+    return group_sums(which[: len(nodes)], gains, len(distinct))[which[len(nodes) :]]
 
 
 @njit(cache=True)

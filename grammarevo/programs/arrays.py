@@ -1,4 +1,4 @@
-"""Array types, and the two idioms of ragged arrays."""
+"""Array types, and idioms for grouped and ragged arrays."""
 
 from typing import Any
 
@@ -22,3 +22,8 @@ def ranges(starts: Integers, lengths: Integers) -> Integers:
     """The ranges `start..start+length-1`, joined end to end."""
     offsets = offsets_of(lengths)
     return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+
+
+def group_sums(groups: Integers, values: ArrayLike, count: int = 0) -> Floats:
+    """The total of the values in each group, for at least `count` groups."""
+    return np.bincount(groups, values, count).astype(np.float64, copy=False)

@@ -17,7 +17,7 @@ def can_enumerate(base: Model) -> bool:
 
 
 def successors(base: Model, after: Population) -> Population:
-    """The derivations that follow the one in `after`, or the first if it has none; [] at the end."""
+    """A batch of the derivations that follow the one in `after`, or of the very first."""
     layout, (max_size, max_depth) = base.layout, base.limits
     start, room = len(after.productions), ROOM + 2 * max_size
     productions, values = np.empty(room, np.int32), np.zeros(room)
@@ -25,12 +25,11 @@ def successors(base: Model, after: Population) -> Population:
     offsets = np.zeros(room + 2, np.int64)
     offsets[1] = start
     bounds = np.nan_to_num(np.stack([layout.low, layout.high]))
-    allowed = (layout.probability > 0) * 1.0
     count = _enumerate(
         base.states,
         base.bounds.smallest,
         bounds,
-        allowed,
+        layout.probability,
         max_size,
         max_depth,
         productions,
@@ -45,7 +44,7 @@ def _enumerate(
     states: States,
     smallest: Integers,
     bounds: Floats,
-    allowed: Floats,
+    probability: Floats,
     max_size: int,
     max_depth: int,
     productions: Integers,
@@ -78,7 +77,7 @@ def _enumerate(
             for other in range(rule, first[state + 1]):
                 if least_size(first_child, children, smallest, other, depth) > room:
                     continue
-                if allowed[other] == 0 and not (keep and size != turn and other == rule):
+                if probability[other] == 0 and not (keep and size != turn and other == rule):
                     spare_rule = other  # a weight of 0 is only a last resort
                 elif chosen < 0:
                     chosen = other

@@ -32,10 +32,8 @@ class Layout:
             )
         )
         self.names = [rule.name for rule in grammar.rules]
-        self.symbol_ids: dict[Reference | Constant, int] = {
-            symbol: number
-            for number, symbol in enumerate([*map(Reference, self.names), *self.constants])
-        }
+        symbols: list[Reference | Constant] = [*map(Reference, self.names), *self.constants]
+        self.symbol_ids = {symbol: number for number, symbol in enumerate(symbols)}
         self.first_constant = len(self.alternatives)
         """The production of `constants[0]`; every later production is a constant's too."""
         self.alternatives += [Production((), 1.0)] * len(self.constants)

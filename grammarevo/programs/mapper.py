@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.kernels import INLINED
 from grammarevo.programs.limits import ENDLESS
 from grammarevo.programs.model import Bounds, Model, States
 from grammarevo.programs.population import Population
@@ -129,15 +130,15 @@ def _map(
         stack[0, 0], stack[0, 1] = jobs.state[job], jobs.depth[job]
         stack[0, 2], stack[0, 3] = least, jobs.aim[job]
         spare = jobs.size[job] - least  # nodes left once every open symbol has its least
-        for chromosome in range(len(read)):
-            read[chromosome] = 0
+        for each in range(len(read)):
+            read[each] = 0
         while top > 0 and spare >= 0:
             top -= 1
             state, depth = np.uint64(stack[top, 0]), stack[top, 1]
             room, aim = spare + stack[top, 2], stack[top, 3] - size
             rule, count = first[state], first[state + np.uint64(1)] - first[state]
             if count > 1 or production[rule] >= table.first_constant:
-                chromosome = np.int64(state) if reading == BY_CHROMOSOME else 0
+                chromosome = np.int64(state if reading == BY_CHROMOSOME else np.uint64(0))
                 used = read[chromosome]
                 read[chromosome] += 1
                 if length and used >= length * (codons.wraps + 1):
@@ -176,7 +177,7 @@ def _map(
     return job
 
 
-@njit(cache=True, forceinline=True, _nrt=False)
+@njit(**INLINED)
 def _by_probability(cumulative: Floats, first: int, count: int, codon: float) -> int:
     """The first rule whose cumulative probability exceeds the codon."""
     if count > 8:
@@ -191,7 +192,7 @@ def _by_probability(cumulative: Floats, first: int, count: int, codon: float) ->
     return first
 
 
-@njit(cache=True, forceinline=True, _nrt=False)
+@njit(**INLINED)
 def least_size(
     first_child: Integers, children: Integers, smallest: Integers, rule: int, depth: int
 ) -> int:
@@ -202,7 +203,7 @@ def least_size(
     return size
 
 
-@njit(cache=True, forceinline=True, _nrt=False)
+@njit(**INLINED)
 def _without_branching(first_child: Integers, first: int, count: int, gene: int) -> int:
     """Choose by modulo among the rules that add no open symbol, or else add the fewest."""
     fewest, allowed = ENDLESS, 0
@@ -218,9 +219,9 @@ def _without_branching(first_child: Integers, first: int, count: int, gene: int)
     return rule
 
 
-@njit(cache=True, forceinline=True, _nrt=False)
+@njit(**INLINED)
 def _by_mask(
-    table: _Table, state: int, depth: int, room: int, aim: int, rng: np.random.Generator
+    table: _Table, state: np.int64, depth: int, room: int, aim: int, rng: np.random.Generator
 ) -> int:
     """Draw among the rules that fit the room, and come nearest to the aim if it is not -1."""
     first, _, first_child, children = table.states
@@ -257,7 +258,7 @@ def _by_mask(
     return chosen
 
 
-@njit(cache=True, forceinline=True, _nrt=False)
+@njit(**INLINED)
 def _share(
     stack: Integers,
     bottom: int,

@@ -69,7 +69,8 @@ def render(layout: Layout, productions: Integers, values: Floats, offsets: Integ
     """The text of each derivation."""
     pieces = _pieces_of(layout)
     nodes = np.empty(0, np.int64)
-    numbers, number_starts = np.empty(0, np.uint8), np.zeros(1, np.int64)
+    numbers: Integers = np.empty(0, np.uint8)
+    number_starts: Integers = np.zeros(1, np.int64)
     if layout.constants:
         nodes = np.flatnonzero(productions >= layout.first_constant)
         kinds = productions[nodes]
@@ -137,7 +138,7 @@ def _write(
 
 
 @njit(cache=True, nogil=True)
-def _write_digits(out: Integers, at: int, number: int, width: int) -> int:
+def _write_digits(out: Integers, at: int, number: int, width: int | np.int64) -> int:
     """Write a whole number, padded with zeros to `width`, and return where it ends."""
     length, rest = 1, number // 10
     while rest > 0 or length < width:

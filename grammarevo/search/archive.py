@@ -6,7 +6,7 @@ import numpy as np
 
 from grammarevo.algorithms.selection import pareto_order
 from grammarevo.programs import fingerprints
-from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.arrays import Floats, Integers, group_sums
 from grammarevo.programs.population import Population
 from grammarevo.programs.scores import Scores
 
@@ -44,6 +44,7 @@ class Front:
             return self
         programs = Population.join([self.programs, programs.take(new)])
         scores = Scores.join([self.scores, Scores(costs[new], scores.errors[new, :objectives])])
+        kept: Integers
         if objectives:
             by_size = np.argsort(programs.sizes, kind="stable")
             order, undominated = pareto_order(scores.errors[by_size])
@@ -84,9 +85,9 @@ class Contenders:
         pooled = Contenders(
             programs.take(firsts),
             self.by_tree,
-            np.bincount(which, np.concatenate([self.counts, np.ones(len(new))])),
+            group_sums(which, np.concatenate([self.counts, np.ones(len(new))])),
             sums,
-            np.bincount(which, np.concatenate([self.squares, costs**2])),
+            group_sums(which, np.concatenate([self.squares, costs**2])),
         )
         # Keep the proven, and the newcomers that look best.
         bounds = (pooled.bound(DOUBT), pooled.bound(0))
@@ -111,7 +112,7 @@ class Contenders:
     def retests(self, count: int) -> Population:
         """Programs to score again: the leader, and those with most hope of beating it."""
         hopeful = self.bound(-DOUBT).argsort(kind="stable")[:CONTENDERS]
-        leader = self.bound(DOUBT).argmin(keepdims=True)
+        leader = self.bound(DOUBT).argmin(0, keepdims=True)
         return self.programs.take(np.resize(np.concatenate([leader, hopeful]), count))
 
     def front(self) -> Front:

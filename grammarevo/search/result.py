@@ -91,8 +91,8 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The summary that `--json` prints. JSON has no NaN or infinity, so those are None."""
-        names = ("solved", "stop_reason", "evaluations", "solved_at", "fitness_calls", "invalid")
-        names += ("generations", "seconds", "seed", "algorithm", "problem", "notes")
+        names = ["solved", "stop_reason", "evaluations", "solved_at", "fitness_calls", "invalid"]
+        names += ["generations", "seconds", "seed", "algorithm", "problem", "notes"]
         return {
             **_plain(self.best),
             **{name: getattr(self, name) for name in names},

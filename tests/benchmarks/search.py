@@ -2,7 +2,7 @@
 
 python tests/benchmarks/search.py targets       auto on the bundled problems
 python tests/benchmarks/search.py ingredients   auto without each of its ingredients
-python tests/benchmarks/search.py unseen        every algorithm on problems that auto was not designed on
+python tests/benchmarks/search.py unseen        every algorithm on three other problems
 """
 
 import argparse

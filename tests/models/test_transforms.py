@@ -168,7 +168,7 @@ def test_each_rule_has_its_own_constants_and_inputs():
 
 
 def test_an_unknown_input_is_named():
-    with pytest.raises(InputError, match="<ops>, which is no rule. Did you mean 'op'"):
+    with pytest.raises(InputError, match=r"<ops>, which is no rule\. Did you mean 'op'"):
         solve(TWO_SYMBOLS, len, algorithm="transform-eda", inputs=["ops"])
 
 
