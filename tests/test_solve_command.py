@@ -148,7 +148,7 @@ BAD_OPTIONS = {
 
 def assert_refused(outcome, cause):
     assert (outcome.exit_code, outcome.stdout) == (2, "")
-    assert outcome.stderr.count("Error: ") >= 1
+    assert outcome.stderr.lower().count("error: ") >= 1
     assert cause in outcome.stderr
     assert "Traceback" not in outcome.stderr
     assert not list(Path().glob("runs/*"))
@@ -300,3 +300,32 @@ def test_help_imports_nothing_heavy():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--evaluations" in done.stdout
     assert not re.search(r"\| +(numpy|numba)$", done.stderr, re.MULTILINE)
+
+
+def test_resume_takes_the_settings_and_limits_from_the_saved_run():
+    problem(
+        "from grammarevo import Problem\n"
+        "def problem(bit='0', most=5):\n"
+        "    return Problem('my.bnf', lambda text: -min(text.count(bit), most))\n"
+    )
+    given = ("--set", "bit='1'", "--set", "most=50", "--target", "-99", "--max-size", "21")
+    solved(*given, "--max-depth", "30", "--evaluations", "300", "--out", "run")
+    assert (
+        solved("--out", "run", "--resume")["front"] == solved(*given, "--max-depth", "30")["front"]
+    )
+    assert "settings have changed" in solve("--out", "run", "--resume", "--set", "most=3").stderr
+
+
+def test_a_budget_in_the_module_under_the_wrong_name_is_warned_of():
+    problem(COUNT + "evaluations = 200\n")
+    assert "evaluations = 200 has no effect" in solve("--quiet").stderr
+
+
+def test_a_mistyped_command_gets_a_suggestion():
+    outcome = run("slove", "my.py")
+    assert (outcome.exit_code, "Did you mean 'solve'?" in outcome.stderr) == (2, True)
+
+
+def test_an_error_with_a_place_begins_with_that_place():
+    problem()
+    assert run("score", "my.py", "012").stderr.startswith("program:1:3: error:")

@@ -4,11 +4,12 @@ Those modules import the rest of the package inside the command, so that `--help
 """
 
 import importlib
+import re
 from typing import Any
 
 import click
 
-from grammarevo.errors import GrammarevoError
+from grammarevo.errors import GrammarevoError, suggest
 
 COMMANDS = (
     "new",
@@ -36,13 +37,21 @@ class _Commands(click.Group):
             return None
         return importlib.import_module(f"grammarevo.cli.{cmd_name}").command
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            meant = " Did you mean 'solve'?" if args[0].endswith(".py") else ""
+            ctx.fail(f"No such command {args[0]!r}.{meant or suggest(args[0], COMMANDS)}")
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except GrammarevoError as error:
             from grammarevo.display.text import escaped
 
-            click.echo(f"Error: {escaped(str(error))}", err=True)
+            # A line that begins FILE:LINE:COLUMN: error is left as editors expect it.
+            placed = re.match(r".*:\d+:\d+: error: ", str(error))
+            click.echo(("" if placed else "Error: ") + escaped(str(error)), err=True)
             ctx.exit(error.exit_status)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)

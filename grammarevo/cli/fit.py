@@ -67,6 +67,7 @@ def command(
     from grammarevo.display.text import console_on
     from grammarevo.tabular.dataset import read_dataset
     from grammarevo.tabular.fitting import fit_dataset
+    from grammarevo.tabular.interruption import Interruption
     from grammarevo.tabular.learning import Options
     from grammarevo.tabular.saved_fit import check_folder, fit_to_dict, save_fit
 
@@ -78,9 +79,9 @@ def command(
     }
     searching = ("seed", "grammar", "time", "evaluations", "max_size", "workers")
     settings = {name: given.pop(name) for name in searching if name in given}
-    with options.json_output(as_json) as print_json:
+    with options.json_output(as_json) as print_json, Interruption() as interruption:
         with Progress(quiet) as progress:
-            how = Options(**settings, progress=progress)
+            how = Options(**settings, progress=progress, interruption=interruption)
             data = read_dataset(path, **given)
             if out:
                 check_folder(out)
@@ -96,5 +97,5 @@ def command(
                 console_on(sys.stdout).print(fit_view(fit), crop=False)
         if folder:
             progress.say(f"Saved in {folder}")
-    if fit.interrupted:
+    if fit.interrupted or interruption.pressed:
         raise click.exceptions.Exit(INTERRUPTED)

@@ -8,6 +8,8 @@ import click
 from grammarevo.cli.grammar_options import takes_grammar
 from grammarevo.grammar import Grammar
 
+_SCREENFUL = 2_000  # characters
+
 
 @click.command()
 @takes_grammar
@@ -36,3 +38,6 @@ def command(grammar: Grammar, count: int, as_data: bool, **options: Any) -> None
         click.echo(json.dumps(texts))
     elif texts:
         click.echo(("\n\n" if any("\n" in text for text in texts) else "\n").join(texts))
+        limited = any(value is not None for name, value in options.items() if name != "seed")
+        if not limited and max(map(len, texts)) > _SCREENFUL:
+            click.echo("For shorter programs, add --max-size N or --method ptc2.", err=True)

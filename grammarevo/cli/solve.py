@@ -1,5 +1,6 @@
 """`grammarevo solve`."""
 
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -48,6 +49,8 @@ def command(source: str, no_save: bool, as_json: bool, quiet: bool, **keywords: 
         raise click.UsageError("--no-save and --out contradict each other.")
     if keywords["resume"] and not keywords["out"]:
         raise click.UsageError("--resume needs --out DIR, the folder of the run to go on with.")
+    # The real standard output, for a command that has to replace this one; see search/rescue.py.
+    keywords["rescue"] = os.dup(1) if sys.stdout is sys.__stdout__ else None
     with options.json_output(as_json) as print_json:
         with Progress(quiet) as progress:
             result = _solve(source, progress, no_save, **keywords)
@@ -78,11 +81,15 @@ def _solve(
     **keywords: Any,
 ) -> "Result":
     from grammarevo.grammar.diagnostics import join_diagnostics
-    from grammarevo.search.loading import load_problem
+    from grammarevo.search.loading import load_problem, settings_to_resume
     from grammarevo.search.saved import new_run_folder
     from grammarevo.search.solving import solve
 
+    if out and keywords["resume"]:
+        settings = settings_to_resume(out) | settings
     problem = load_problem(source, **settings)
+    for warning in problem.origin.warnings if problem.origin else ():
+        progress.warn(warning)
     if problem.grammar.warnings:
         progress.warn(join_diagnostics(problem.grammar.warnings))
     programs: list[Any] = list(initial)

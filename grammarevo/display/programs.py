@@ -1,6 +1,7 @@
 """A program's text, highlighted and wrapped with nothing lost."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
@@ -34,6 +35,15 @@ def highlighted(program: str, language: str | None) -> Text:
         if not token.isspace() and "Error" not in kind:
             text.stylize(theme.get_style_for_token(kind), start, start + len(token))
     return text
+
+
+def without_shared_lines(texts: Sequence[str]) -> list[str]:
+    """Programs from the first line in which they differ, as a preamble would fill a short row."""
+    programs = [text.split("\n") for text in texts]
+    places = zip(*(lines[:-1] for lines in programs))
+    shared = len(list(takewhile(lambda lines: len(set(lines)) == 1, places)))
+    rests = ["\n".join(lines[shared:]) for lines in programs]
+    return [f"... {rest.lstrip()}" for rest in rests] if shared else rests
 
 
 class Listing:

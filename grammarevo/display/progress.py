@@ -16,8 +16,10 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from grammarevo.display.programs import without_shared_lines
 from grammarevo.display.relay import relayed
 from grammarevo.display.text import console_on, counted, duration, number, one_line, plain
+from grammarevo.programs.sampling import sample
 
 if TYPE_CHECKING:
     from grammarevo.search.loop import Search
@@ -26,6 +28,7 @@ TICK = 0.2  # seconds between redraws
 FIRST_LINE, LONGEST_SILENCE = 1.0, 60.0  # plain lines thin out from one to the other
 LOOKING_SHARE = 0.01  # of the run's time, at most, goes on finding the best so far
 RATE_TICKS = 50
+SAMPLES = 16  # the lines that all of these begin with are taken for the grammar's preamble
 COMPILING = "Compiling for this machine. Later runs skip this step."
 
 
@@ -45,6 +48,7 @@ class Progress:
         self._noticed = 0
         self._best: tuple[float, str | None] = (math.nan, None)
         self._readings: deque[tuple[float, int]] = deque(maxlen=RATE_TICKS)
+        self._samples: list[str] = []
         self._next_look = 0.0
         self._next_line = FIRST_LINE
         self._compiling = _Compiling(self)
@@ -84,7 +88,7 @@ class Progress:
             return
         winner = search.winner()
         for cost, text in zip(winner.scores.costs, winner.programs.texts()):
-            self._best = (float(cost * search.signs[0]) + 0.0, one_line(text))
+            self._best = (float(cost * search.signs[0]) + 0.0, self._gist(search, text))
         if self._best[1] is not None:
             self._next_look = now + min(max(TICK, (monotonic() - now) / LOOKING_SHARE), 2.0)
 
@@ -107,6 +111,7 @@ class Progress:
 
     def _begin(self, search: "Search") -> None:
         self._best, self._next_look, self._noticed = (math.nan, None), 0.0, 0
+        self._samples = []
         self._next_line = search.seconds + FIRST_LINE
         self._readings = deque([(search.seconds, search.evaluations)], maxlen=RATE_TICKS)
         self.search, settings = search, search.settings
@@ -119,6 +124,14 @@ class Progress:
         )
         if self.folder:
             self.say(f"Saving in {self.folder}", "dim")
+
+    def _gist(self, search: "Search", program: str) -> str:
+        """As much of a program as fits on a line, from where the search has a say in it."""
+        if "\n" in program:
+            self._samples = self._samples or sample(search.problem.grammar, SAMPLES, seed=0)
+            rest = without_shared_lines([program, *self._samples])[0]
+            program = "\n".join(line.strip() for line in rest.split("\n"))
+        return one_line(program)
 
     def _tick_until(self, stop: Event) -> None:
         while not stop.wait(TICK):

@@ -3,14 +3,13 @@
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
 from pathlib import Path
 
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.text import Text
 
 from grammarevo.display.models import grammar_view, model_view
-from grammarevo.display.programs import Listing, highlighted
+from grammarevo.display.programs import Listing, highlighted, without_shared_lines
 from grammarevo.display.text import Columns, console_on, counted, duration, number, one_line, plain
 from grammarevo.display.trees import tree_view
 from grammarevo.errors import InputError
@@ -188,21 +187,13 @@ class FrontView:
             view.table.add_column(Text(one_line(name, 20)), justify="right", overflow="fold")
             room -= 2 + max(len(one_line(name, 20)), *(len(number(value)) for value in column))
         view.table.add_column("program", overflow="fold")
-        for each, row, rest in zip(shown, rows, _without_shared_lines(shown)):
+        rests = without_shared_lines([each.program for each in shown])
+        for each, row, rest in zip(shown, rows, rests):
             text = each.program if self.full else one_line(rest, max(room, 12))
             view.table.add_row(*map(number, row), highlighted(text, result.language))
         yield view
         if len(shown) < len(result.front):
             yield Text(f"... {len(result.front) - len(shown):,} more in between", "dim")
-
-
-def _without_shared_lines(front: Sequence[Candidate]) -> list[str]:
-    """The programs from the first line in which they differ, as a preamble would fill each row."""
-    programs = [each.program.split("\n") for each in front]
-    places = zip(*(lines[:-1] for lines in programs))
-    shared = len(list(takewhile(lambda lines: len(set(lines)) == 1, places)))
-    rests = ["\n".join(lines[shared:]) for lines in programs]
-    return [f"... {rest.lstrip()}" for rest in rests] if shared else rests
 
 
 def _spread(front: Sequence[Candidate], most: int) -> Sequence[Candidate]:

@@ -15,6 +15,8 @@ from grammarevo.grammar.limits import MAX_SMALLEST_PROGRAM
 from grammarevo.grammar.structure import HUGE, least_sizes, reach, rule_graph
 from grammarevo.grammar.syntax import Definition, Syntax, is_blank
 
+_WORD = re.compile(r"[^\W\d][\w-]*")
+_WANTS_STRING = re.compile(r"(\w\[|[=>]|\b(LIKE|like))$")
 _NAME = re.compile(r"<([^\s<>]+)>")
 _POWER = re.compile(r"\s*(\*\*|\^)")
 _PARENTHESIS = re.compile(r"[()]")
@@ -80,9 +82,27 @@ def check_quotes(syntax: Syntax, defined: Container[str], report: Report) -> Non
                 if match[1] in defined:
                     message = (
                         f"{match[0]} is in quotes, so it is plain text. "
-                        "To expand it, close the quotes before it."
+                        "To expand it, close the quotes before it. To write quote marks around "
+                        f"it, escape them: \\{token[0]}{match[0]}\\{token[0]}"
                     )
                     report.warn(token, message, match.start())
+
+
+def check_string_literals(syntax: Syntax, report: Report) -> None:
+    """Warn of a quoted word where the derived language wants a string, as in row['age']."""
+    bodies = (each.tokens for rule in syntax.definitions for each in rule.alternatives)
+    triples = (each for tokens in bodies for each in zip(tokens, tokens[1:], [*tokens[2:], ""]))
+    for before, token, after in triples:
+        if token.type != "QUOTED" or before.type != "TEXT" or not _WORD.fullmatch(token[1:-1]):
+            continue
+        is_key = before.rstrip().endswith(("{", ",")) and after.startswith(":")
+        if is_key or _WANTS_STRING.search(before.rstrip()[-5:]):
+            quote, word = token[0], token[1:-1]
+            message = (
+                f"These quotes are dropped, which leaves {word}. To keep them in the program, "
+                f"write \\{quote}{word}\\{quote}"
+            )
+            report.warn(token, message)
 
 
 def check_sge_escapes(syntax: Syntax, report: Report) -> None:

@@ -89,6 +89,7 @@ def read_grammar(
 
     reader.report_undefined(excused=checks.check_layout(syntax, report))
     checks.check_quotes(syntax, resolver.defined, report)
+    checks.check_string_literals(syntax, report)
     if indented and "sge" not in dialects:
         checks.check_sge_escapes(syntax, report)
     finished = tuple(_finish(name, draft, report) for name, draft in drafts.items())

@@ -9,6 +9,7 @@ _GRAMMAR = """\
 # The programs that the search may write. The first rule is the start.
 # <name> is replaced by one of its rule's alternatives, which | separates. The rest is plain text.
 # Put text in quotes to keep |, # or <...> as it is. "" is empty text.
+# The quotes themselves are dropped. For a quote mark in the program, write \\' or \\".
 
 # A weight such as @3 says how likely an alternative is at first. Weights are optional.
 <expression> ::= (<expression> <operator> <expression>) @2

@@ -11,8 +11,8 @@ from grammarevo.grammar.reader import read_text_file
 from grammarevo.grammar.writer import quote, symbol_text
 from grammarevo.programs.layout import layout_of
 from grammarevo.programs.parsing_chart import END, ChartParser, NoParse, TooAmbiguous
-from grammarevo.programs.parsing_text import Cursor, IndentedText, PlainText, admits
-from grammarevo.programs.rendering import INDENT
+from grammarevo.programs.parsing_rules import Derived
+from grammarevo.programs.parsing_text import Cursor, IndentedText, PlainText, admits, reindented
 from grammarevo.programs.sampling import checked
 from grammarevo.programs.tree import Tree
 
@@ -100,20 +100,7 @@ def _parse(grammar: Grammar, text: object, source: str, lines_above: int = 0) ->
         raise InputError(f"{source} must be a string, not {type(text).__name__}.")
     if len(text) > LONGEST_PROGRAM:
         raise InputError(f"{source} is longer than {LONGEST_PROGRAM:,} characters, the limit.")
-    scanned = IndentedText(text) if checked(grammar).indented else PlainText(text)
-    try:
-        pending = [_parser_of(grammar).derive(scanned)]
-    except TooAmbiguous:
-        raise InputError(
-            f"{source} can be read in too many ways to find out whether the grammar derives it. "
-            "Shorten it, or make the grammar less ambiguous, such as with parentheses."
-        ) from None
-    except NoParse as failure:
-        position, message = _explain(scanned, failure)
-        position = min(position, len(text))
-        line, start = text.count("\n", 0, position), text.rfind("\n", 0, position) + 1
-        place = lines_above + line + 1, position - start + 1, text.split("\n")[line]
-        raise ProgramError(Diagnostic("error", message, source, *place), position) from None
+    pending = [_derive(checked(grammar), text, source, lines_above)]
     productions, values = [], []
     while pending:
         node = pending.pop()
@@ -121,6 +108,37 @@ def _parse(grammar: Grammar, text: object, source: str, lines_above: int = 0) ->
         values.append(node.value)
         pending.extend(reversed(node.children))
     return Tree.of(grammar, productions, values)
+
+
+def _derive(grammar: Grammar, text: str, source: str, lines_above: int) -> Derived:
+    """Indented code is tried as it stands first, since a grammar may write its own margins."""
+    misses = []
+    for version in dict.fromkeys([text, reindented(text)] if grammar.indented else [text]):
+        scanned = IndentedText(version) if grammar.indented else PlainText(version)
+        try:
+            return _parser_of(grammar).derive(scanned)
+        except TooAmbiguous:
+            raise InputError(
+                f"{source} can be read in too many ways to find out whether the grammar derives "
+                "it. Shorten it, or make the grammar less ambiguous, such as with parentheses."
+            ) from None
+        except NoParse as failure:
+            position, message = _explain(scanned, failure)
+            misses.append((*_place(text, version, min(position, len(version))), message))
+    line, column, message = max(reversed(misses), key=lambda miss: miss[0])
+    lines = text.split("\n")
+    place = lines_above + line + 1, column + 1, lines[line]
+    position = sum(len(each) + 1 for each in lines[:line]) + column
+    raise ProgramError(Diagnostic("error", message, source, *place), position)
+
+
+def _place(text: str, version: str, position: int) -> tuple[int, int]:
+    """The line and column in `text`, from 0, of a position in a version with other margins."""
+    line = version.count("\n", 0, position)
+    column = position - version.rfind("\n", 0, position) - 1
+    written, read = (each.split("\n")[line] for each in (text, version))
+    shift = (len(written) - len(written.lstrip())) - (len(read) - len(read.lstrip()))
+    return line, max(column + shift, 0)
 
 
 def _explain(text: PlainText, failure: NoParse) -> tuple[int, str]:
@@ -136,9 +154,13 @@ def _explain(text: PlainText, failure: NoParse) -> tuple[int, str]:
     message = "The program ends too soon." if ended else "The grammar can't derive this."
     if wanted:
         message += f" Expected {', '.join(wanted[:-1])}{' or ' * (len(wanted) > 1)}{wanted[-1]}."
-    if isinstance(text, IndentedText):
-        message += f" Each level is indented by {INDENT} spaces."
+    if isinstance(text, IndentedText) and not ended and _in_margin(text.text, position):
+        message += " Check this line's indentation."
     return position, message
+
+
+def _in_margin(text: str, position: int) -> bool:
+    return not text[text.rfind("\n", 0, position) + 1 : position].strip()
 
 
 def _miss(text: PlainText, cursor: Cursor, terminal: str | Constant) -> tuple[int, int, str]:

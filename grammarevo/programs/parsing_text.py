@@ -74,6 +74,22 @@ def admits(constant: Constant, number: str) -> bool:
     return exact and constant.low <= value <= constant.high
 
 
+def reindented(text: str) -> str:
+    """The text with our indentation for its own, whose levels are read as Python reads them."""
+    widths: list[int] = []
+    lines = []
+    for line in text.split("\n"):
+        if code := line.strip():
+            width = len(line.expandtabs()) - len(line.expandtabs().lstrip())
+            if not widths or width > widths[-1]:
+                widths.append(width)
+            widths = [each for each in widths if each <= width] or widths[:1]
+            # A line between two levels stays between them, to be refused.
+            code = " " * (INDENT * (len(widths) - 1) + (width != widths[-1])) + code
+        lines.append(code)
+    return "\n".join(lines)
+
+
 class IndentedText(PlainText):
     """A program in which indentation marks have become new lines, and blank lines have gone."""
 

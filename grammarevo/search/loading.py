@@ -5,6 +5,7 @@ import hashlib
 import inspect
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import fields, replace
 from importlib import resources
 from os import PathLike
@@ -15,6 +16,7 @@ from typing import Any
 from grammarevo.errors import GrammarevoError, InputError, suggest
 from grammarevo.evaluation.scored import user_traceback
 from grammarevo.search.problem import MODULE_FOLDER, Definition, Origin, Problem
+from grammarevo.search.unread_names import unread_options
 
 OPTIONAL_NAMES = (*(field.name for field in fields(Definition)), "rules", "sizes")
 # Modules often hold their own data under these names, so only a Problem's keywords set them.
@@ -46,7 +48,20 @@ def load_problem(source: str | PathLike[str], /, **settings: Any) -> Problem:
         raise InputError(f"{source} did not load: {_describe(error, path)}") from None
     finally:
         MODULE_FOLDER.reset(token)
-    return replace(problem, name=path.stem, origin=Origin(path, settings))
+    warnings = unread_options(path, [name for name in OPTIONAL_NAMES if name not in KEYWORDS_ONLY])
+    return replace(problem, name=path.stem, origin=Origin(path, settings, warnings))
+
+
+def settings_to_resume(folder: Path) -> dict[str, Any]:
+    """What was set in a saved run's problem. Resuming itself names whatever can't be had here."""
+    from grammarevo.search.saved import saved_settings
+
+    settings = {}
+    with suppress(InputError):
+        for name, text in saved_settings(folder)["set"].items():
+            with suppress(ValueError, SyntaxError):  # an object that was given from Python
+                settings[name] = ast.literal_eval(text)
+    return settings
 
 
 def read_settings(pairs: Iterable[str]) -> dict[str, Any]:
@@ -141,4 +156,16 @@ def _describe(error: BaseException, path: Path) -> str:
         if frame.tb_frame.f_code.co_filename == str(path):
             place = f"line {frame.tb_lineno}: "
         frame = frame.tb_next
-    return f"{place}{type(error).__name__}: {error}"
+    return f"{place}{type(error).__name__}: {error}{_remedy(error, path)}"
+
+
+def _remedy(error: BaseException, path: Path) -> str:
+    if isinstance(error, ModuleNotFoundError):
+        return f"\nInstall it for grammarevo's own Python: {sys.executable} -m pip install ..."
+    name = error.filename if isinstance(error, FileNotFoundError) else None
+    if isinstance(name, str) and (path.parent / name).exists():
+        return (
+            "\nThat file is beside the module, but the path is read from the current folder. "
+            f"Write Path(__file__).parent / {name!r}."
+        )
+    return ""

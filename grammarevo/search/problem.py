@@ -22,10 +22,11 @@ MODULE_FOLDER: ContextVar[Path] = ContextVar("MODULE_FOLDER")
 
 @dataclass(frozen=True)
 class Origin:
-    """The module that a problem came from, and the settings that it was given."""
+    """The module that a problem came from, the settings that it was given, and its warnings."""
 
     path: Path
     settings: Mapping[str, Any]
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -73,11 +73,13 @@ class _GrammarEstimator(BaseEstimator):
 
     def _learn(self, table: Any, y: np.ndarray, task: str) -> Self:
         check_consistent_length(table, y)
-        learned = learn(table, pd.Series(y), np.arange(len(y)), task, self._options())
-        self.model_, self.front_ = learned.model, learned.front
-        self.program_ = self.model_.text
-        self.notes_ = [*self.model_.encoding.gaps(table), *learned.notes]
-        if learned.interrupted:
+        options = self._options()
+        with options.interruption:
+            learned = learn(table, pd.Series(y), np.arange(len(y)), task, options)
+            self.model_, self.front_ = learned.model, learned.front
+            self.program_ = self.model_.text
+            self.notes_ = [*self.model_.encoding.gaps(table), *learned.notes]
+        if learned.interrupted or options.interruption.pressed:
             # The estimator keeps the best so far, but a grid search must not go on as if it
             # were a whole fit.
             raise KeyboardInterrupt

@@ -57,7 +57,7 @@ def fit_dataset(
             f"The formula has no value in {undefined:,} held-out row(s). They were scored with "
             "the baseline's prediction."
         )
-    validation, interrupted = None, learned.interrupted
+    validation, interrupted = None, learned.interrupted or options.interruption.pressed
     if fold_of is not None and not interrupted:
         try:
             validation = _cross_validate(data, fold_of, options, started)

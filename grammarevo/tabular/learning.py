@@ -16,6 +16,7 @@ from grammarevo.search.summary import PRESSING
 from grammarevo.tabular.choosing import choose
 from grammarevo.tabular.encoding import learn_encoding
 from grammarevo.tabular.formula_search import DEFAULT_MAX_SIZE, search_formulas
+from grammarevo.tabular.interruption import Interruption
 from grammarevo.tabular.model import Model
 
 pd = require("pandas", "tabular")
@@ -39,6 +40,7 @@ class Options:
     workers: int | None = None
     functions: Functions = field(default_factory=dict)
     progress: Callable[[Any], Any] | None = None
+    interruption: Interruption = field(default_factory=Interruption)
 
     def __post_init__(self) -> None:
         budget = self.evaluations
@@ -101,6 +103,7 @@ def learn(table: Any, target: Any, rows: np.ndarray, task: str, options: Options
         n_jobs=options.workers,
         seed=options.seed,
         progress=options.progress,
+        callbacks=options.interruption.after_generation,
     )
     common = (encoding, classes, tuple(baseline), options.functions)
     front = [Model(each.expressions, each.programs, each.size, *common) for each in search.front]

@@ -92,3 +92,13 @@ def test_compiling_is_announced_once_and_only_for_our_kernels(capsys, home, time
     with Progress():
         compiled(2)
     assert capsys.readouterr().err.count(COMPILING) == times
+
+
+def test_the_best_line_skips_a_preamble():
+    grammar = Grammar.from_text(
+        "<s> ::= def f(x):{:total = 0{::}total += <int:1..9>{::}return total:}", indented=True
+    )
+    search, progress = Search(grammar, seed=1, evaluations=200), Progress()
+    search.tell([1.0] * len(search.ask()))
+    progress(search)
+    assert re.fullmatch(r"best 1: \.{3} total \+= \d\\nreturn total", progress._leader().plain)

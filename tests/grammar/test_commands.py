@@ -161,3 +161,10 @@ def test_a_run_starts_from_given_programs():
         seed=1,
     )
     assert result.program == wanted
+
+
+def test_sample_says_how_to_get_shorter_programs():
+    Path("wide.bnf").write_text("<e> ::= (<e> and <e>) | (<e> or <e>) | x")
+    for options, said in (([], True), (["--max-size", "9"], False)):
+        outcome = CliRunner().invoke(main, ["sample", "wide.bnf", "--seed", "1", *options])
+        assert ("--max-size" in outcome.stderr) == said

@@ -153,3 +153,18 @@ def test_unreadable_files(tmp_path, content, words):
         path.write_bytes(content)
     with pytest.raises(GrammarError, match=f"my.bnf.*{words}"):
         Grammar.from_file(path)
+
+
+@pytest.mark.parametrize(
+    ("written", "kept"),
+    [("name <> 'bob'", "\\'bob\\'"), ("row['age']", "\\'age\\'"), ('{"size": 1}', '\\"size\\"')],
+)
+def test_quotes_that_were_meant_for_the_program_are_warned_of(written, kept):
+    (warning,) = Grammar.from_text(f"<s> ::= {written} | x").warnings
+    assert warning.message.endswith(f"write {kept}")
+    mended = Grammar.from_text(f"<s> ::= {written.replace(kept.replace(chr(92), ''), kept)}")
+    assert (mended.rules[0].productions[0].symbols, mended.warnings) == ((written,), ())
+
+
+def test_ordinary_quotes_are_not_warned_of():
+    assert not Grammar.from_text('<s> ::= "a" | <s> "b" <s> | "x=" "y" | x = "|" | f("x")').warnings

@@ -86,7 +86,7 @@ def test_a_very_ambiguous_text_is_parsed_or_refused_but_never_misjudged(monkeypa
         (SUMS, "x+13", 1, 3, "Expected <int:1..12>."),
         (SUMS, "", 1, 1, "ends too soon"),
         (Grammar.from_text("<a> ::= <float:0..1>"), "0.123456789", 1, 1, "6 significant digits"),
-        (Grammar.from_text(PYTHON), "if a:\n  b = 1\n   b = 2", 3, 3, "2 spaces"),
+        (Grammar.from_text(PYTHON), "if a:\n  b = 1\n   b = 2", 3, 3, "indentation"),
     ],
 )
 def test_text_outside_the_language(grammar, text, line, column, words):
@@ -148,3 +148,27 @@ def test_fitting_needs_examples_and_sound_smoothing():
         fit_probabilities(SUMS, [])
     with pytest.raises(InputError, match="smoothing"):
         fit_probabilities(SUMS, ["x"], smoothing=-1)
+
+
+@pytest.mark.parametrize(
+    ("base", "step", "end"),
+    [("", "    ", "\n"), ("", "\t", "\n"), ("", " ", " \r\n"), ("    ", "   ", "\n")],
+)
+def test_indented_code_may_have_any_indentation(base, step, end):
+    lines = [(0, "if a:"), (1, "if a:"), (2, "b = 1"), (1, "b = 2"), (0, "b = 3")]
+    text = "".join(base + step * level + code + end for level, code in lines)
+    tree = parse_program(Grammar.from_text(PYTHON), text)
+    assert str(tree) == "if a:\n  if a:\n    b = 1\n  b = 2\nb = 3"
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "column", "cause"),
+    [
+        ("if a:\n    b = 1\n    b = x", 3, 9, "Expected <int:0..9>"),
+        ("if a:\n    if a:\n        b = 1\n      b = 2", 4, 6, "indentation"),
+    ],
+)
+def test_an_error_points_into_the_text_as_it_was_indented(text, line, column, cause):
+    with pytest.raises(ProgramError, match=cause) as caught:
+        parse_program(Grammar.from_text(PYTHON), text)
+    assert (caught.value.line, caught.value.column) == (line, column)

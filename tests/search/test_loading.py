@@ -68,3 +68,23 @@ def test_a_bad_module_gets_a_clear_message(write, source, message):
 def test_an_unknown_name_gets_a_suggestion():
     with pytest.raises(InputError, match="Did you mean 'hello'"):
         load_problem("helo")
+
+
+def test_options_that_a_module_sets_in_vain_are_named(write):
+    source = (
+        "grammar = 'g.bnf'\nevaluations = 200\nMAX_SIZE = 9\nseed = 1\nprint(seed)\ntarget = 0\n"
+    )
+    assert load_problem(write(source + FITNESS)).origin.warnings == (
+        "mine.py:2: warning: evaluations = 200 has no effect. "
+        "Write default_evaluations, or give --evaluations.",
+        "mine.py:3: warning: MAX_SIZE = 9 has no effect. Write max_size.",
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "remedy"),
+    [("open('g.bnf')", "beside the module"), ("import not_installed", "-m pip install")],
+)
+def test_a_module_that_lacks_something_is_told_the_remedy(write, source, remedy):
+    with pytest.raises(InputError, match=remedy):
+        load_problem(write(source))

@@ -1,5 +1,7 @@
+import importlib
 import io
 import json
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -195,3 +197,34 @@ def test_a_sample_of_a_large_table_keeps_every_class(table, monkeypatch):
     monkeypatch.setattr("grammarevo.tabular.learning.MOST_SCORED", 20)
     table["y"] = ["common"] * 98 + ["rare", "rarer"]
     assert len(fit_json(table)["expressions"]) == 3
+
+
+@pytest.mark.parametrize(
+    "step",
+    ["formula_search._finish", "learning.choose", "fitting._score", "saved_fit.save_fit"],
+)
+def test_ctrl_c_after_the_search_loses_nothing(table, monkeypatch, step):
+    name, _, function = f"grammarevo.tabular.{step}".rpartition(".")
+    original = getattr(importlib.import_module(name), function)
+
+    def pressed(*arguments, **keywords):
+        signal.raise_signal(signal.SIGINT)
+        return original(*arguments, **keywords)
+
+    monkeypatch.setattr(f"{name}.{function}", pressed)
+    table["y"] = np.sin(40 * table["a"] * table["b"])
+    found = fit_json(table, "--out", "run", status=130)
+    assert load_fit("run").model.text == found["program"]
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+def test_a_real_ctrl_c_ends_a_search_of_several_classes(table, monkeypatch):
+    def press(_, search):
+        if search.generation == 2:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(Progress, "__call__", press)
+    table["y"] = list("pqrp") * 25
+    found = fit_json(table, "--evaluations", "1e9", status=130)
+    assert found["interrupted"]
+    assert len(found["expressions"]) == 3
