@@ -20,7 +20,7 @@ from grammarevo.programs.arrays import Integers
 from grammarevo.programs.model import Model
 from grammarevo.programs.population import Population
 from grammarevo.programs.sampling import draw
-from grammarevo.programs.scores import Scores
+from grammarevo.programs.scores import MOST_COLUMNS, Scores
 
 INGREDIENTS = (*SOURCES, "contexts", "lexicase", "adaptation", "scouts", "restarts", "novelty")
 SMALLEST_BATCH, LARGEST_BATCH, LARGEST_POOL = 16, 4_000, 1_000
@@ -35,7 +35,7 @@ class Auto(Algorithm):
     defaults: ClassVar[dict[str, Any]] = {"without": ()}
     saved = (
         *("pool", "islands", "novelty", "account", "sampler", "lesson", "best_lesson"),
-        *("spent", "steps", "task", "sources", "mothers", "arrivals"),
+        *("spent", "steps", "direction", "task", "sources", "mothers", "arrivals"),
     )
     from_paper = False
 
@@ -51,6 +51,7 @@ class Auto(Algorithm):
         self.method = "fitness" if "lexicase" in self.without else "cases"
         self.method = "objectives" if setup.objectives else self.method
         self.spent = self.steps = 0
+        self.direction = 0 if setup.aggregated and not setup.objectives else 1  # of the errors
         self._begin()
         self.lesson = self.best_lesson = Lesson(self.pool.programs)
 
@@ -135,21 +136,20 @@ class Auto(Algorithm):
         return programs.take(new)
 
     def _last_resort(self) -> Population:
-        """When breeding finds nothing new: random programs, the next in order, or else repeats."""
+        """When breeding finds nothing new: a wider search, and an end if that finds nothing."""
         count = self.plan()[0]
-        if len(programs := self._founders(count)):
-            return programs
-        following = self.novelty.in_order(self.base, count)
-        if following is None and (self.setup.noisy or self.sampler):
+        programs = self._founders(count) or self.novelty.remaining(self.base, count, self.rng)
+        if not programs and (self.setup.noisy or self.sampler):
             self._begin()  # every program has had a score, but not one that settles the matter
             return self._founders(count)
-        if following is not None:
-            programs = following or draw(self.base, LARGEST_BATCH, self.rng, "ptc2")
         self.arrivals = np.full(len(programs), MAIN)
         return programs
 
     def tell(self, programs: Population, scores: Scores) -> None:
         self.spent += len(programs)
+        self.direction = self.direction or scores.direction()
+        if self.direction < 0:
+            scores = Scores(scores.costs, -scores.errors)
         if self.task == "check" and self.sampler:
             self.sampler.note(scores, self.rng)
             self.task = "rescore"
@@ -212,11 +212,15 @@ class Auto(Algorithm):
         """Decide whether the pool needs new scores before it breeds again."""
         setup = self.setup
         if self.steps == 1 and setup.can_downsample and not setup.objectives:
-            count = setup.case_count or scores.errors.shape[1]
+            width = scores.errors.shape[1]  # at the most, it hides how many cases there are
+            count = setup.case_count or width * (width < MOST_COLUMNS)
             if count > MANY_CASES:
                 self.sampler, self.task = CaseSampler(count), "rescore"
         elif self.steps % RESCORE == 0 and self.pool.main and (self.sampler or setup.noisy):
             self.task = "check" if self.sampler else "rescore"
+
+    def unproven(self) -> Population:
+        return self.pool.leaders() if self.sampler else super().unproven()
 
     def learned(self) -> tuple[Model, list[ProbabilityTable]]:
         contexts, model, uses = self.best_lesson.learned(self.base)

@@ -31,6 +31,7 @@ class Setup:
     by_tree: bool = False  # two trees with one text may score differently
     inputs: Any = ()
     noisy: bool = False
+    aggregated: bool = False  # the fitness is not just the sum of the errors
     objectives: int = 0  # when there are several, `Scores.errors` has a column for each
     can_downsample: bool = False
     case_count: int | None = None  # where the problem declares it
@@ -65,6 +66,10 @@ class Algorithm(ABC):
     @abstractmethod
     def learned(self) -> tuple[Model, list[ProbabilityTable]]:
         """The model as it stands, with its tables. This must not change the run."""
+
+    def unproven(self) -> Population:
+        """Promising programs, best first, that have been scored on only some of the test cases."""
+        return self.setup.initial.take(np.arange(0))
 
     def first_programs(self, count: int, method: str) -> Population:
         """The user's programs, filled up to `count` with random ones."""

@@ -11,9 +11,11 @@ from grammarevo.programs.fingerprints import Register
 from grammarevo.programs.limits import ENDLESS
 from grammarevo.programs.model import Model
 from grammarevo.programs.population import Population
+from grammarevo.programs.sampling import draw
 
 MOST_SEEN = 1_000_000
 MOST_EFFORT = 4
+ROUNDS, DRAWS, DRAWN_ROOM = 20, 500, 1_000
 
 
 @dataclass(eq=False)
@@ -44,15 +46,24 @@ class Novelty:
         found, made = (np.bincount(each, minlength=2) + 1 for each in (scouting[new], scouting))
         self.rates = np.minimum((self.rates + found / made * (1.1 if full else 1)) / 2, 1)
 
-    def in_order(self, base: Model, most: int) -> Population | None:
-        """New programs among the next derivations in order; None once all have been seen."""
-        if not can_enumerate(base):
-            return self.cursor.take(np.arange(0))
-        following = successors(base, self.cursor)
-        if not len(following):
-            return None
-        new = self.unseen(following, np.arange(len(following)), most)
-        self.cursor = following.take(
-            new[-1:] if len(new) == most else np.array([len(following) - 1])
-        )
-        return following.take(new) if len(new) or len(successors(base, self.cursor)) else None
+    def remaining(self, base: Model, most: int, rng: np.random.Generator) -> Population:
+        """New programs from anywhere in the language, or none if none can be found.
+
+        Listing the derivations in order proves that none is left. Where they are too many, as an
+        ambiguous grammar's are, long fruitless listing and drawing has to do.
+        """
+        least = int(base.bounds.smallest[-1, 0])
+        sizes = least, min(least + DRAWN_ROOM, base.limits.max_size)
+        for _ in range(ROUNDS):
+            if can_enumerate(base):
+                following = successors(base, self.cursor)
+                new = self.unseen(following, np.arange(len(following)), most)
+                if len(following):
+                    last = new[-1] if len(new) == most else len(following) - 1
+                    self.cursor = following.take(np.array([last]))
+                if len(new) or not len(following):
+                    return following.take(new)
+            drawn = draw(base, DRAWS, rng, "ptc2", sizes)
+            if len(new := self.unseen(drawn, np.arange(DRAWS), most)):
+                break
+        return drawn.take(new)

@@ -16,7 +16,7 @@ from grammarevo.programs.arrays import Flags
 from grammarevo.programs.layout import Layout
 from grammarevo.programs.limits import ENDLESS, Limits
 from grammarevo.programs.mapper import grow, whole_programs
-from grammarevo.programs.model import Model
+from grammarevo.programs.model import Model, require_room
 from grammarevo.programs.population import Population
 from grammarevo.programs.scores import Scores
 
@@ -37,8 +37,10 @@ class TransformEda(HalfReplacement):
         max_size, max_depth = self.base.limits
         if max_depth == ENDLESS:
             max_depth = int(setup.initial.shape.depth.max(initial=derived_depth(self.base)))
-        self.base = self.base.within(Limits(max_size, min(max_depth, max_size - 1)))
-        self.rules = Expansions(self.base.layout, _leaves(self.base.layout, setup.inputs))
+        max_depth, layout = min(max_depth, max_size - 1), self.base.layout
+        require_room(max_depth, len(layout.symbol) + len(layout.slot_symbol))
+        self.base = self.base.within(Limits(max_size, max_depth))
+        self.rules = Expansions(layout, _leaves(layout, setup.inputs))
         self.learning_seed = 0
 
     def ask(self) -> Population:
@@ -92,6 +94,7 @@ def derived_depth(base: Model) -> int:
         if largest[0] > max_size or (largest == before).all():
             break
         depth = max(depth, limit)
+    require_room(depth, len(layout.symbol) + len(layout.slot_symbol))
     while base.within(Limits(max_size, depth)).bounds.smallest[-1, 0] > max_size:
         depth *= 2
     return depth

@@ -12,6 +12,7 @@ from grammarevo.programs.arrays import Integers
 from grammarevo.programs.model import Model
 
 LONGEST_LABEL = 32
+MERGING_ROUNDS = 40  # a long chain would take a round for each link, and is right unmerged too
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ def _merge(
 ) -> dict[int, int]:
     """For each state, the first one that behaves just like it."""
     merged = dict.fromkeys([*reached, *constants], 0)
-    while True:
+    for _ in range(MERGING_ROUNDS):
         firsts: dict[object, int] = {}
         finer = {state: firsts.setdefault(each, state) for state, each in constants.items()}
         for state, alternatives in reached.items():
@@ -139,3 +140,4 @@ def _merge(
         if finer == merged:
             return merged
         merged = finer
+    return {state: state for state in merged}

@@ -13,6 +13,8 @@ from grammarevo.programs.arrays import Floats, Integers
 from grammarevo.programs.layout import Layout
 from grammarevo.programs.limits import DEFAULT_MAX_SIZE, ENDLESS, LARGEST_MAX_SIZE, Limits
 
+MOST_CELLS = 20_000_000
+
 
 class States(NamedTuple):
     """States and their refined rules: a base production, with a state for each child."""
@@ -83,6 +85,15 @@ def base_model(layout: Layout, max_size: int | None = None, max_depth: int | Non
     )
 
 
+def require_room(depth: int, width: int) -> None:
+    """Refuse a table with a column for each depth that would take too much memory and time."""
+    if depth * width > MOST_CELLS:
+        raise InputError(
+            f"A depth limit of {depth:,} or more is too much for a grammar of this size: it takes a "
+            f"table of more than {MOST_CELLS:,} entries. Use auto, with max_size as the only limit."
+        )
+
+
 def bounds_of(states: States, limits: Limits) -> Bounds:
     """Find the smallest and largest size of each state."""
     endless = np.full(len(states.first) - 1, ENDLESS)
@@ -96,7 +107,8 @@ def bounds_of(states: States, limits: Limits) -> Bounds:
     if limits.max_depth >= limits.max_size:
         return Bounds(settled(False)[None], settled(True))
     layers = [endless]
-    for _ in range(limits.max_depth + 1):
+    for depth in range(limits.max_depth + 1):
+        require_room(depth, len(endless))
         layers.append(endless.copy())
         relax(states, layers[-2], layers[-1], False)
         if (layers[-1] == layers[-2]).all():

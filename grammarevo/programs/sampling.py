@@ -66,13 +66,13 @@ def sample(
     `method` is "probabilities" (the grammar's own), "ramped" (over depths) or "ptc2" (over sizes,
     up to `max_size` if it is given). With `min_size` the default is "ptc2".
     """
-    whole_number("n", n, 0, MOST_SAMPLES)
+    n = whole_number("n", n, 0, MOST_SAMPLES)
     method = one_of("method", method or ("ptc2" if min_size else "probabilities"), METHODS)
     model = base_model(layout_of(checked(grammar)), max_size, max_depth)
     low = int(model.bounds.smallest[-1, 0])
     if min_size is not None:
         low = max(low, whole_number("min_size", min_size, 1, model.limits.max_size))
-    sizes = low, max_size or min(low + RAMP_SIZES, model.limits.max_size)
+    sizes = low, min(ENDLESS if max_size else low + RAMP_SIZES, model.limits.max_size)
     rng, fruitless = generator(seed), 0
     texts: list[str] = []
     while len(texts) < n:

@@ -8,6 +8,7 @@ import numpy as np
 from grammarevo.programs.arrays import Floats, Integers
 
 WORST = np.finfo(np.float64).max
+MOST_COLUMNS = 2_048  # selection gains nothing from more test cases, so the rest are added up
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,16 @@ class Scores:
     def take(self, programs: Integers) -> "Scores":
         """The scores at these indices."""
         return Scores(self.costs[programs], self.errors[programs])
+
+    def direction(self) -> int:
+        """1 if costs rise with the errors, -1 if they fall, as an accuracy does; 0 if unclear."""
+        with np.errstate(all="ignore"):
+            totals = self.errors.sum(axis=1)
+        known = np.isfinite(totals) & np.isfinite(self.costs)
+        costs, totals = (
+            np.sort(each).searchsorted(each) for each in (self.costs[known], totals[known])
+        )
+        return int(np.sign(len(costs) * (costs * 1.0) @ totals - 1.0 * costs.sum() * totals.sum()))
 
     def ranking(self) -> Floats:
         """Costs that can be compared: a failure is worse than any score, even an infinite one."""

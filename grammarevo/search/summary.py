@@ -101,7 +101,7 @@ def _notes(search: "Search", best: Candidate) -> list[str]:
     for name, score in (search.problem.baselines or {}).items():
         notes.append(f"For comparison, {name} scores {score:.3g} on the test.")
     if search.stop_reason == "exhausted":
-        notes.append("Every program within the limits has been tried.")
+        notes.append("No program is left to try within the limits.")
     elif search.ledger.solution is None:
         if best.size >= PRESSING * limits.max_size:
             notes.append(

@@ -106,6 +106,8 @@ def test_next_to_no_budget_goes_on_repeats():
         ("<s> ::= <d><d><d>\n<d> ::= 0 @1000 | 1 @1 | 2 @0.00001 | 3 @1 | 4 @0", {}, 64),
         ("<s> ::= <int:1..40>,<int:0..24>", {}, 1000),
         ("<s> ::= <s><s> | a | b", {"max_depth": 2}, 30),
+        ("<s> ::= <s><s> | a", {"max_size": 399}, 200),
+        ("<s> ::= a | b | <float:0..1> @0", {}, 2),
     ],
 )
 def test_a_finite_language_is_tried_in_full_and_ends_the_run(text, limits, count):
@@ -182,6 +184,17 @@ def test_many_cases_are_downsampled_and_the_result_is_scored_on_all(declared):
     assert result.fitness == pytest.approx(fitness(result.program).sum())
     assert sizes.keys() == {100, 1000}
     assert sizes[100] > 2 * sizes[1000]
+
+
+def test_an_aggregate_that_falls_as_errors_rise_searches_just_as_well():
+    def errors(text):
+        return [a != b for a, b in zip(text.ljust(12), "badcabbadcab")]
+
+    plain = solve(WORDS, errors, seed=1, target=0)
+    accuracy = solve(
+        WORDS, errors, aggregate=lambda each: 1 - each.mean(), maximize=True, seed=1, target=1
+    )
+    assert accuracy.solved_at == plain.solved_at
 
 
 def test_a_stuck_main_line_restarts():
