@@ -114,7 +114,7 @@ def _linear(grammar: Grammar, columns: Sequence[int]) -> Tree:
     leaves = factor + np.flatnonzero(layout.arity[factor : layout.first[3]] == 0)
     terms = [each for column in columns for each in (add + 1, weight, leaves[column])]
     productions = [formula, *[add] * (len(columns) - 1), *terms, weight]
-    return Tree.of(grammar, productions, [float(each == weight) for each in productions])
+    return Tree.of(grammar, productions, [0.1 * (each == weight) for each in productions])
 
 
 def _conditioned(name: str, values: Floats) -> tuple[str, Floats]:

@@ -11,7 +11,7 @@ from grammarevo.evaluation.expressions.scoring import reference_score
 from grammarevo.evaluation.expressions.table import HINGE
 from grammarevo.grammar import Constant, Grammar, Production, Rule
 from grammarevo.grammar.grammar import Symbol
-from grammarevo.programs.arrays import Floats
+from grammarevo.programs.arrays import Flags, Floats
 from grammarevo.programs.layout import Layout
 from grammarevo.programs.population import Population
 from grammarevo.tabular.formula_text import written
@@ -86,9 +86,9 @@ class Finisher:
     def text(self, nodes: Nodes, line: tuple[float, float] | None) -> str:
         """A formula's tidy text, with few digits. A slope and an intercept go into its weights."""
         if line:
-            values = {index: line[0] * nodes[index].value for index in _weights(nodes)}
-            values[len(nodes) - 2] += line[1]
-            nodes = _with(nodes, values)
+            weights = {index: line[0] * nodes[index].value for index in _weights(nodes)}
+            weights[len(nodes) - 2] += line[1]
+            nodes = _with(nodes, weights)
         outputs = self.fitness.outputs(nodes)
         free = [index for index, node in enumerate(nodes) if _is_free(node)]
 
@@ -148,7 +148,7 @@ def _weights(nodes: Nodes) -> list[int]:
     return stack[0]
 
 
-def log_odds_line(outputs: Floats, positive: Floats) -> tuple[float, float]:
+def log_odds_line(outputs: Floats, positive: Flags) -> tuple[float, float]:
     """The slope and intercept that turn outputs into log-odds, by Platt's (1999) method."""
     ones = float(positive.sum())
     zeros = len(positive) - ones

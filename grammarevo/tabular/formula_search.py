@@ -17,32 +17,32 @@ from grammarevo.evaluation.expressions.table import ROUGH_ROWS
 from grammarevo.grammar import Grammar
 from grammarevo.programs.arrays import Floats, Integers
 from grammarevo.programs.sampling import generator
-from grammarevo.search.archive import size_front
+from grammarevo.programs.tree import Tree
 from grammarevo.search.problem import Problem
 from grammarevo.search.result import Result
 from grammarevo.search.solving import solve
 from grammarevo.tabular.default_grammar import default_grammar
 from grammarevo.tabular.formula_evolution import FormulaEvolution
-from grammarevo.tabular.formula_finishing import Finisher, log_odds_line
+from grammarevo.tabular.formula_finishing import Finisher
+from grammarevo.tabular.formula_front import (
+    Formula,
+    combined_front,
+    finished_front,
+    unbeaten_linear,
+)
 
 DEFAULT_MAX_SIZE = 50
 SMALLEST_DEFAULT, SCALING_NODES, SPARE_NODES = 5, 4, 12
-MOST_FORMULAS = 48
 EXACT = 1e-16  # of the target's variance
 SEARCH_ROWS, MOST_SEARCH_ROWS, ROWS_A_SECOND = 4_096, 32_768, 400
 REFIT_FACTOR = 4
 COMPILING = 3.0
 """A start that takes more seconds than this is Numba's first compilation, and is not charged."""
 
+HURRIED = {"time": None, "evaluations": 2_000}
+"""After Ctrl-C, each class that is left still needs some formula."""
 
-@dataclass(frozen=True)
-class Formula:
-    """One expression: a prediction, or the log-odds of class 1. With more classes, one for each."""
-
-    expressions: tuple[str, ...]
-    programs: tuple[str, ...]  # the same without added scaling
-    size: int  # nodes, over all the expressions
-    loss: float  # on training rows: mean squared error, or the sum of each expression's log loss
+LINEAR_NOTE = "No formula beat the best linear one by more than chance would explain."
 
 
 class FormulaSearch(NamedTuple):
@@ -51,6 +51,9 @@ class FormulaSearch(NamedTuple):
     results: tuple[Result, ...]
     front: list[Formula]
     notes: list[str]
+    linear: int | None = None
+    """The place of the linear formula, if it is the one to choose. It may have more loss than a
+    smaller one, whose gain on it chance would explain."""
 
 
 @dataclass(frozen=True)
@@ -120,28 +123,35 @@ def search_formulas(
     if classify and y.max() > 1:
         targets = [(y[rows] == label) * 1.0 for label in range(int(y.max()) + 1)]
 
-    results, fronts = list[Result](), []
+    parts: list[FormulaSearch] = []
     for target in targets:
-        left = len(targets) - len(results)
+        results = [part.results[0] for part in parts]
+        left = len(targets) - len(parts)
         budget = {
             "time": time and max((started + time - monotonic()) / left, 0.001),
             "evaluations": evaluations and max(evaluations // len(targets), 1),
         }
         if any(result.stop_reason == "interrupted" for result in results):
-            budget = {"time": None, "evaluations": 2_000}  # every class needs some formula
+            budget = dict(HURRIED)
         name = f"class {len(results) + 1} of {len(targets)}" if len(targets) > 1 else "the table"
-        result = _search(job, target, name, {"seed": seed, **budget, **solve_options})
-        front, calls = _finished_front(job, target, result)
-        results.append(replace(result, fitness_calls=result.fitness_calls + calls))
-        fronts.append(front)
+        options = {"seed": seed, **budget, **solve_options}
+        try:
+            part = _search(job, target, name, options)
+        except KeyboardInterrupt:
+            if not results:
+                raise
+            part = _search(job, target, name, options | HURRIED)
+            part = part._replace(results=(replace(part.results[0], stop_reason="interrupted"),))
+        parts.append(part)
 
-    notes = [note for result in results for note in result.notes][:1]
+    notes = [note for part in parts for note in part.notes][:1]
     if scale:
         notes.append("Each formula is slope*(program) + intercept; the program is the grammar's.")
     if searched < len(X):
         refitted = f", and refitted on {len(rows):,}" if len(rows) > searched else ""
         notes.append(f"Formulas were found on a sample of {searched:,} rows{refitted}.")
-    return FormulaSearch(tuple(results), _combined(fronts) if len(fronts) > 1 else fronts[0], notes)
+    front = combined_front([part.front for part in parts])
+    return FormulaSearch(tuple(part.results[0] for part in parts), front, notes, parts[0].linear)
 
 
 @cache
@@ -167,21 +177,18 @@ def _sample(
     return np.concatenate([first, drawn[~np.isin(drawn, first)]]), wanted
 
 
-def _search(job: _Job, target: Floats, name: str, options: dict[str, Any]) -> Result:
-    """One search, on the sample."""
+def _search(job: _Job, target: Floats, name: str, options: dict[str, Any]) -> FormulaSearch:
+    """One search on the sample, and its front."""
     started = monotonic()
     X, y = job.X[: job.searched], target[: job.searched]
     grammar, seeds = (job.grammar, []) if job.grammar else default_grammar(X, y, job.names)
     limit = job.max_size or max([DEFAULT_MAX_SIZE, *(seed.size + SPARE_NODES for seed in seeds)])
-    fitness = job.fitness(y, limit)
+    fitness, seeds = job.fitness(y, limit), [seed for seed in seeds if seed.size <= limit]
     problem = Problem(grammar, fitness, name=name, max_size=None if job.grammar else limit)
-    exact = _exact(y)
-    own: dict[str, Any] = (
-        {"target": exact}
-        if "algorithm" in options
-        else {"algorithm": FormulaEvolution, "exact": exact}
-    )
-    own["initial"] = [seed for seed in seeds if seed.size <= limit]
+    # The loss of a perfect fit, given the rounding of constants and of the target itself.
+    exact = EXACT * float(y.var()) + (1e-15 * float(y.mean())) ** 2
+    own: dict[str, Any] = {"algorithm": FormulaEvolution, "exact": exact}
+    own = {"initial": seeds} | ({"target": exact} if "algorithm" in options else own)
     if options["time"]:
         reserve = limit * (1e-3 + 4e-7 * len(target))  # about what finishing the front takes
         left = options["time"] - (monotonic() - started)
@@ -190,74 +197,32 @@ def _search(job: _Job, target: Floats, name: str, options: dict[str, Any]) -> Re
     if result.fitness <= exact and result.stop_reason != "interrupted":
         result = replace(result, solved=True, stop_reason="solved")
     # The loop's own notes are about its largest program, which is seldom the one chosen.
-    return replace(result, notes=[note for note in fitness.notes if note != SCALING_NOTE])
+    result = replace(result, notes=[note for note in fitness.notes if note != SCALING_NOTE])
+    try:
+        return _finish(job, target, result, seeds, exact)
+    except KeyboardInterrupt:  # the search is done, so this is no time to lose it
+        return _finish(job, target, replace(result, stop_reason="interrupted"), seeds, exact)
 
 
-def _exact(y: Floats) -> float:
-    """The loss of a perfect fit, given the rounding of constants and of the target itself."""
-    return EXACT * float(y.var()) + (1e-15 * float(y.mean())) ** 2
-
-
-def _finished_front(job: _Job, target: Floats, result: Result) -> tuple[list[Formula], int]:
-    """A search's front as finished formulas, and the fitness calls that this took."""
-    exact = _exact(target[: job.searched])
+def _finish(
+    job: _Job, target: Floats, result: Result, seeds: Sequence[Tree], exact: float
+) -> FormulaSearch:
     found = [each for each in result.front if math.isfinite(each.fitness)]
-    found = found[: 1 + sum(each.fitness > exact for each in found)]
-    shown = np.linspace(len(found) - 1, 0, min(len(found), MOST_FORMULAS)).astype(int)
+    programs = [each.program for each in found[: 1 + sum(each.fitness > exact for each in found)]]
     finisher = Finisher(job.fitness(target, None), exact)
-    front = [_finished(found[index].program, job, target, finisher) for index in shown]
-    front = [formula for formula in front if math.isfinite(formula.loss)]
+    front = finished_front(programs, finisher, refit=len(target) > job.searched)
     if not front:
         raise RunError(
             "No program within max_size, scaling included, had a finite value in every row. "
             "Raise max_size or the budget, or use protected operators such as pdiv and plog."
         )
-    sizes, losses = np.array([(each.size, each.loss) for each in front]).T
-    return [front[index] for index in size_front(sizes, losses)], finisher.calls
-
-
-def _finished(program: str, job: _Job, target: Floats, finisher: Finisher) -> Formula:
-    fitness = finisher.fitness
-    nodes = fitness.language.parse(program)
-    if not fitness.table.scale:
-        nodes = finisher.tuned(nodes) if len(target) > job.searched else nodes
-        if not job.classify:
-            nodes = finisher.snapped(nodes)
-    outputs = fitness.outputs(nodes)
-    if not np.abs(outputs).max() < 1e150:
-        return Formula((program,), (program,), len(nodes), math.inf)
-    line = log_odds_line(outputs, target) if job.classify else None
-    if fitness.table.scale:
-        expression = finisher.scaled(program, outputs, line)
-    else:
-        expression = program = finisher.text(nodes, line)
-    nodes = fitness.language.parse(expression)
-    outputs = fitness.outputs(nodes)
-    losses = (
-        np.logaddexp(0, outputs) - target * outputs if job.classify else (outputs - target) ** 2
-    )
-    return Formula((expression,), (program,), len(nodes), float(losses.mean()))
-
-
-def _combined(fronts: list[list[Formula]]) -> list[Formula]:
-    """From every class's smallest formula on, take the step that gains most for each node."""
-    chosen, combined = [front[0] for front in fronts], []
-    while True:
-        combined.append(
-            Formula(
-                tuple(each.expressions[0] for each in chosen),
-                tuple(each.programs[0] for each in chosen),
-                sum(each.size for each in chosen),
-                sum(each.loss for each in chosen),
-            )
-        )
-        steps = [
-            ((other.loss - now.loss) / (other.size - now.size), place, index)
-            for place, (now, front) in enumerate(zip(chosen, fronts))
-            for index, other in enumerate(front)
-            if other.size > now.size
-        ]
-        if not steps:
-            return combined
-        _, place, index = min(steps)
-        chosen[place] = fronts[place][index]
+    linear = None
+    if not job.scale and not job.classify:
+        program = str(seeds[-1]) if seeds else repr(float(target.mean()))
+        linear = unbeaten_linear(front, program, len(seeds), finisher)
+    if linear:
+        others = [formula for formula in front if formula.size != linear.size]
+        front = sorted([*others, linear], key=lambda formula: formula.size)
+    result = replace(result, fitness_calls=result.fitness_calls + finisher.calls)
+    notes = [*result.notes, LINEAR_NOTE] if linear else result.notes
+    return FormulaSearch((result,), front, notes, front.index(linear) if linear else None)

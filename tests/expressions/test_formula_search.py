@@ -80,6 +80,30 @@ def test_a_wide_table_is_fitted_as_well_as_by_linear_regression():
     assert search(table, y, evaluations=3_000).front[-1].loss < 1.1
 
 
+def test_curves_in_noise_give_way_to_the_linear_formula():
+    table = np.random.default_rng(4).normal(size=(200, 8))
+    found = search(table, table[:, :5] @ [3.3, -2.2, 1.4, 0.7, 0.4] + NOISE)
+    assert "linear" in found.notes[0]
+    linear = found.front[found.linear]
+    assert "(" not in linear.expressions[0]
+    assert linear.loss < NOISE.var()
+    assert search(X, X[:, 0] * X[:, 1] + 0.1 * NOISE).linear is None
+
+
+def test_ctrl_c_leaves_a_formula_for_every_class():
+    pressed = []
+
+    def press_once(search):
+        if not pressed:
+            pressed.append(True)
+            raise KeyboardInterrupt
+
+    y = np.digitize(X[:, 0], [1.5, 2.5])
+    found = search(X, y, task="classification", evaluations=10**9, callbacks=press_once)
+    assert found.results[0].stop_reason == "interrupted"
+    assert len(found.front[-1].expressions) == 3
+
+
 def test_a_long_table_is_sampled_and_says_so():
     table = np.random.default_rng(3).uniform(1, 3, (30_000, 2))
     found = search(table, table[:, 0] / table[:, 1])

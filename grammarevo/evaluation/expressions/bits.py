@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 
 from grammarevo.evaluation.expressions import operations as op
-from grammarevo.evaluation.expressions.compiler import Code
+from grammarevo.evaluation.expressions.compiler import Code, formula_of
 from grammarevo.evaluation.expressions.jit import element, intrinsic, kernel
 from grammarevo.evaluation.expressions.scoring import MOST_ERRORS, Scores
 from grammarevo.evaluation.expressions.table import Table
@@ -54,8 +54,9 @@ def score_bits(
     code: Code, programs: Integers, bits: Integers, run: int, tape: Integers, scores: Scores
 ) -> None:
     """Count each program's wrong rows. One that is not purely Boolean is left with 0 rows run."""
+    target, real = bits[-2], bits[-1]
     for program in programs:
-        formula = code.instructions[code.starts[program] :][: code.sizes[program]]
+        formula = formula_of(code, program)
         errors, wrong, rows, pure = scores.errors[program], 0, 0, True
         for group in range(len(errors)):
             errors[group] = 0
@@ -90,8 +91,8 @@ def score_bits(
             if not pure:
                 break
             for word in range(start, start + words):
-                missed = (tape[len(formula) - 1, word - start] ^ bits[-2, word]) & bits[-1, word]
-                wrong, rows = wrong + _count_ones(missed), rows + _count_ones(bits[-1, word])
+                missed = (tape[len(formula) - 1, word - start] ^ target[word]) & real[word]
+                wrong, rows = wrong + _count_ones(missed), rows + _count_ones(real[word])
                 first, mask = word * 64 // run, -1 if run >= 64 else (1 << run) - 1
                 for part in range(min(max(64 // run, 1), len(errors) - first)):
                     errors[first + part] += _count_ones((missed >> (part * run)) & mask)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarevo.evaluation.expressions.formula import Language
-from grammarevo.evaluation.expressions.jit import element, kernel, step
+from grammarevo.evaluation.expressions.jit import element, inline, kernel, step
 from grammarevo.evaluation.expressions.operations import (
     COLUMN,
     NAMED_NUMBERS,
@@ -79,6 +79,12 @@ class Code(NamedTuple):
     instructions: np.ndarray
     starts: Integers
     sizes: Integers
+
+
+@inline
+def formula_of(code: Code, program: int) -> np.ndarray:
+    """One program's instructions."""
+    return code.instructions[code.starts[program] :][: code.sizes[program]]
 
 
 def vocabulary(language: Language, boolean: bool) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grammarevo.evaluation.expressions.compiler import Code
+from grammarevo.evaluation.expressions.compiler import Code, formula_of
 from grammarevo.evaluation.expressions.interpreter import run_block, values_of
 from grammarevo.evaluation.expressions.jit import kernel, summing
 from grammarevo.evaluation.expressions.table import ERRORS, HINGE, MAE, RMSE, Table
@@ -34,7 +34,7 @@ def score_formulas(
 ) -> None:
     """Score these programs, in the tape's precision. One that is not finite scores infinity."""
     for program in programs:
-        formula = code.instructions[code.starts[program] :][: code.sizes[program]]
+        formula = formula_of(code, program)
         errors, fitness = scores.errors[program], math.inf
         finite, block = True, tape.shape[1]
         for start in range(0, len(outputs), block):

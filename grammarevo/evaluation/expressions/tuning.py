@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from grammarevo.evaluation.expressions.compiler import Code
+from grammarevo.evaluation.expressions.compiler import Code, formula_of
 from grammarevo.evaluation.expressions.gradients import run_backward
 from grammarevo.evaluation.expressions.interpreter import run_block, values_of
 from grammarevo.evaluation.expressions.jit import inline, kernel, step
@@ -40,7 +40,7 @@ def tune_formulas(
     first, hinge, nodes = LINE if table.scale else 0, table.metric == HINGE, space.unknowns[0]
     dependent = DEPENDENT if space.tape.itemsize == 8 else DEPENDENT_IN_FLOAT32
     for program in programs:
-        formula = code.instructions[code.starts[program] :][: code.sizes[program]]
+        formula = formula_of(code, program)
         line = tuning.line[program]
         find_linear(formula, tuning, space)
         free, count, total = plan(formula, first, passes > 0, space)

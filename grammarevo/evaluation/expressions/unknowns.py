@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarevo.evaluation.expressions import operations as op
-from grammarevo.evaluation.expressions.compiler import Code
+from grammarevo.evaluation.expressions.compiler import Code, formula_of
 from grammarevo.evaluation.expressions.gradients import UNUSED, passes_on
 from grammarevo.evaluation.expressions.interpreter import tape_for
 from grammarevo.evaluation.expressions.jit import kernel, step
@@ -58,7 +58,7 @@ def write_constants(code: Code, values: Floats) -> bool:
     """
     plain = True
     for program in range(len(code.sizes)):
-        formula = code.instructions[code.starts[program] :][: code.sizes[program]]
+        formula = formula_of(code, program)
         for node in range(len(formula)):
             each = formula[node]
             if each.constant >= 0:
