@@ -4,6 +4,7 @@ import errno
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from time import monotonic
@@ -151,7 +152,8 @@ class RunFolder:
         if self.search.extendable:
             self.checkpoint()
         if len(self.search.winner().programs):
-            self.save(self.search.result())
+            # The search has its reason to stop before the winner is shrunk, checked and tested.
+            self.save(replace(self.search.result(), stop_reason="running"))
 
     def checkpoint(self) -> None:
         """Write the state that the run can go on from."""

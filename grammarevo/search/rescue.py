@@ -31,11 +31,11 @@ GRACE_TICKS = 50  # for the first call, which is allowed to outlast a short time
 SIGINT, ITIMER_VIRTUAL = int(signal.SIGINT), 1
 
 _address, _int = types.uintp, types.intc
-_usleep = types.ExternalFunction("usleep", _int(_int))
-_read = types.ExternalFunction("read", types.intp(_int, _address, _address))
-_dup2 = types.ExternalFunction("dup2", _int(_int, _int))
-_setitimer = types.ExternalFunction("setitimer", _int(_int, _address, _address))
-_execve = types.ExternalFunction("execve", _int(_address, _address, _address))
+_usleep: Any = types.ExternalFunction("usleep", _int(_int))
+_read: Any = types.ExternalFunction("read", types.intp(_int, _address, _address))
+_dup2: Any = types.ExternalFunction("dup2", _int(_int, _int))
+_setitimer: Any = types.ExternalFunction("setitimer", _int(_int, _address, _address))
+_execve: Any = types.ExternalFunction("execve", _int(_address, _address, _address))
 
 
 POSSIBLE = os.name == "posix" and not config.DISABLE_JIT  # type: ignore[attr-defined]

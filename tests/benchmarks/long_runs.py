@@ -54,14 +54,17 @@ def kills(quick):
             command = start_command("solve", path, *options, *chance.choice([[], ["--workers", 2]]))
             try:
                 wait_until((folder / ".lock").exists)  # a kill during start-up would prove nothing
-                command.communicate(timeout=chance.uniform(0, 2) if attempt < 6 else None)
+                _, said = command.communicate(timeout=chance.uniform(0, 2) if attempt < 6 else None)
                 break
             except subprocess.TimeoutExpired:
                 command.kill()
                 command.communicate()
                 killed += 1
         runs += 1
-        same += command.returncode == 0 and essence(load_run(folder)) == essence(whole)
+        if command.returncode == 0 and essence(load_run(folder)) == essence(whole):
+            same += 1
+        else:
+            print(f"{algorithm}, seed {seed}, differs: exit status {command.returncode}. {said}")
     print(f"{killed} kills in {runs} runs: {same} ended with the unbroken run's whole result")
 
 

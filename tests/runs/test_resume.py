@@ -1,6 +1,7 @@
 import itertools
 import json
 import os
+import shutil
 import signal
 import time
 from pathlib import Path
@@ -21,7 +22,7 @@ from runs_support import (
 from grammarevo import FormulaFitness, Grammar, InputError, load_problem, load_run, solve
 from grammarevo.algorithms import ALGORITHMS
 from grammarevo.evaluation import in_process
-from grammarevo.search import folder
+from grammarevo.search import folder, journal
 
 SMALL = {"seed": 3, "population": 40, "max_size": 60, "max_depth": 7}
 DISTANCE = "def fitness(program):\n    return abs(eval(program) - 1234.5)\n"
@@ -118,6 +119,30 @@ def test_ctrl_c_at_any_moment_leaves_a_run_that_resumes_exactly(algorithm):
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
+@pytest.mark.parametrize("keywords", [{}, {"target": 6}, {"noisy": True}], ids=str)
+def test_the_files_as_they_stand_after_any_write_resume_exactly(keywords, monkeypatch):
+    keywords = {"evaluations": 250, **SMALL, **keywords}
+    copies, turns = [], itertools.count()
+
+    def then_copy(write):
+        def wrapper(self, *arguments):
+            write(self, *arguments)
+            copies.append(shutil.copytree("run", f"copy{len(copies)}"))
+
+        return wrapper
+
+    with monkeypatch.context() as patch:
+        patch.setattr(journal, "EXPENSIVE", 0)
+        patch.setattr(in_process, "MOST_AT_ONCE", 17)
+        patch.setattr(folder.RunFolder, "pulse", lambda run: next(turns) % 7 or run.save_progress())
+        patch.setattr(journal.Journal, "add", then_copy(journal.Journal.add))
+        patch.setattr(folder, "write_checkpoint", then_copy(folder.write_checkpoint))
+        whole = solve(GRAMMAR, errors, out="run", **keywords)
+    assert len(copies) > 5
+    for copy in copies:
+        assert essence(solve(GRAMMAR, errors, out=copy, resume=True, **keywords)) == essence(whole)
+
+
 def test_a_solved_or_finished_run_is_returned_with_no_call():
     path = write_problem(
         """
@@ -156,8 +181,8 @@ def test_a_killed_run_repeats_only_the_calls_under_way(workers):
         finally:
             command.kill()
     Path("slow").unlink()
-    with Path("run/journal.txt").open("ab") as journal:
-        journal.write(b'\n12345678 {"call": 9, "cou')
+    with Path("run/journal.txt").open("ab") as file:
+        file.write(b'\n12345678 {"call": 9, "cou')
     resumed, calls = solve(path, out="run", resume=True), len(lines("calls"))
     assert 0 <= calls - resumed.fitness_calls <= 2
     assert essence(resumed) == essence(solve(path, seed=1, population=100, evaluations=150))
