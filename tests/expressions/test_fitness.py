@@ -109,8 +109,9 @@ def test_tuning_stays_in_the_language():
 
 @pytest.mark.parametrize("tune", [False, True])
 def test_threads_change_nothing(tune):
-    rows = np.tile(X, (6, 1))
+    rows = np.tile(X, (10, 1))
     programs, y = population(ARITHMETIC, 300), np.sin(rows[:, 0])
+    assert FormulaFitness(rows, y, threads=3)._threads_for(programs) == 3
     one, three = (FormulaFitness(rows, y, threads=n).evaluate(programs, None, tune) for n in (1, 3))
     np.testing.assert_array_equal(one.fitness, three.fitness)
     np.testing.assert_array_equal(one.errors, three.errors)

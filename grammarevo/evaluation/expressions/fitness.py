@@ -30,7 +30,8 @@ from grammarevo.programs.arrays import Floats, Integers
 from grammarevo.programs.population import Population
 
 PROGRAM_ROWS_PER_BATCH = 1 << 23
-NODE_ROWS_PER_THREAD = 1 << 20
+NODE_ROWS_PER_THREAD = 1 << 21
+"""About the work that takes as long as what each thread must do while it holds Python's lock."""
 
 SCALING_NOTE = (
     "Scores are those of slope*(program) + intercept, with the best slope and intercept for each "
@@ -153,7 +154,7 @@ class FormulaFitness:
         in_worker = multiprocessing.parent_process() is not None
         most = self.threads or (1 if in_worker else numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
         rows = self.table.rows if self.engine.packed is None else self.table.rows // 64
-        worth = len(population.productions) * rows // NODE_ROWS_PER_THREAD
+        worth = math.isqrt(len(population.productions) * rows // NODE_ROWS_PER_THREAD)
         return max(1, min(most, worth, len(population)))
 
     def _score_in_numpy(self, batch: Batch, scores: Scores) -> None:
