@@ -329,3 +329,15 @@ def test_a_mistyped_command_gets_a_suggestion():
 def test_an_error_with_a_place_begins_with_that_place():
     problem()
     assert run("score", "my.py", "012").stderr.startswith("program:1:3: error:")
+
+
+def test_a_warning_in_every_call_is_shown_once():
+    problem(
+        "import warnings\n"
+        "def fitness(program):\n"
+        "    with warnings.catch_warnings():\n"
+        "        warnings.warn(f'no convergence on {program}')\n"
+        "    return len(program)\n"
+    )
+    done = subprocess.run([*COMMAND, "--evaluations", "50", "-q"], capture_output=True, text=True)
+    assert done.stderr.count("UserWarning: no convergence") == 1

@@ -19,6 +19,7 @@ from rich.text import Text
 from grammarevo.display.programs import without_shared_lines
 from grammarevo.display.relay import relayed
 from grammarevo.display.text import console_on, counted, duration, number, one_line, plain
+from grammarevo.evaluation.repeated_warnings import warnings_once
 from grammarevo.programs.sampling import sample
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ class Progress:
         self._closing = ExitStack()
 
     def __enter__(self) -> Self:
+        self._closing.enter_context(warnings_once())
         if self.quiet:
             return self
         self._closing.enter_context(event.install_listener("numba:compile", self._compiling))
@@ -118,8 +120,10 @@ class Progress:
         limits = [counted(settings.evaluations, "evaluation")] if settings.evaluations else []
         limits += [duration(settings.time)] if settings.time else []
         verb = "Resuming" if search.evaluations else "Solving"
+        # An algorithm that was given as a class, as by `fit`, has no name that a user could type.
+        how = f" with {settings.algorithm}" if isinstance(settings.algorithm, str) else ""
         self.say(
-            f"{verb} {search.problem.name} with {settings.algorithm_name}, seed {settings.seed}, "
+            f"{verb} {search.problem.name}{how}, seed {settings.seed}, "
             f"for up to {' or '.join(limits)}."
         )
         if self.folder:

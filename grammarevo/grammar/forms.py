@@ -12,6 +12,7 @@ from grammarevo.grammar.limits import MAX_DIGITS, MAX_REPEAT
 
 NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]+|\.(?!\.))?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 
+_SMALLEST_END = 1e-280  # nearer to 0, the scaling that rounds a value would overflow
 _CONSTANT = re.compile(
     rf"(?P<kind>int|float):\s*(?P<low>{NUMBER})\s*\.\.(?!\.)\s*(?P<high>{NUMBER})"
     rf"(?:\s+mean=(?P<mean>{NUMBER})\s+sd=(?P<sd>{NUMBER}))?\s*"
@@ -38,6 +39,8 @@ def read_constant(form: str) -> Constant | None:
         raise Mistake(f"This range is empty. Put the lower end, {match['high']}, first.")
     if not isfinite(high - low):
         raise Mistake("This range is too wide for floating-point numbers. Narrow it.")
+    if any(0 < abs(end) < _SMALLEST_END for end in (low, high)):
+        raise Mistake(f"An end of a range is 0, or no nearer to 0 than {_SMALLEST_END:g}.")
     if integer and not (low.is_integer() and high.is_integer()):
         raise Mistake("The ends of an int range are whole numbers. For fractions, use float.")
     if integer and max(-low, high) >= 10**MAX_DIGITS:

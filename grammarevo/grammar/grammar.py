@@ -7,7 +7,9 @@ from functools import cached_property
 from math import ceil, log10
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
+from grammarevo.errors import InputError
 from grammarevo.grammar.diagnostics import Diagnostic
 
 SuppliedRules = Mapping[str, Iterable[str]]
@@ -77,6 +79,12 @@ class Grammar:
     indented: bool = False
     warnings: tuple[Diagnostic, ...] = field(default=(), compare=False, repr=False)
 
+    def __post_init__(self) -> None:
+        if isinstance(self.rules, str | PathLike):
+            raise InputError(
+                "Read a grammar with Grammar.from_text(bnf) or Grammar.from_file(path)."
+            )
+
     @classmethod
     def from_file(
         cls,
@@ -130,6 +138,10 @@ class Grammar:
     @cached_property
     def _hash(self) -> int:
         return hash((self.rules, self.indented))
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        """In a notebook, a grammar shows as its file would."""
+        printer.text(self.to_bnf().rstrip("\n"))
 
     def __hash__(self) -> int:
         return self._hash

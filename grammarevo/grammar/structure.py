@@ -89,7 +89,10 @@ def _least(grammar: Grammar, combine: Callable[[list[int], int], int]) -> dict[s
 
 
 def components(graph: Mapping[str, list[str]]) -> list[list[str]]:
-    """Groups of rules that lead to each other, each after all that it uses (Kosaraju)."""
+    """Groups of rules that lead to each other, each after all that it uses (Kosaraju).
+
+    SciPy has this too, but importing it would slow the start of every command.
+    """
     users: dict[str, list[str]] = {name: [] for name in graph}
     for name, used in graph.items():
         for other in used:

@@ -137,8 +137,8 @@ def _place(text: str, version: str, position: int) -> tuple[int, int]:
     line = version.count("\n", 0, position)
     column = position - version.rfind("\n", 0, position) - 1
     written, read = (each.split("\n")[line] for each in (text, version))
-    shift = (len(written) - len(written.lstrip())) - (len(read) - len(read.lstrip()))
-    return line, max(column + shift, 0)
+    margin, other = (len(each) - len(each.lstrip()) for each in (written, read))
+    return line, column if text == version else margin + max(column - other, 0)
 
 
 def _explain(text: PlainText, failure: NoParse) -> tuple[int, str]:
@@ -154,7 +154,13 @@ def _explain(text: PlainText, failure: NoParse) -> tuple[int, str]:
     message = "The program ends too soon." if ended else "The grammar can't derive this."
     if wanted:
         message += f" Expected {', '.join(wanted[:-1])}{' or ' * (len(wanted) > 1)}{wanted[-1]}."
-    if isinstance(text, IndentedText) and not ended and _in_margin(text.text, position):
+    misplaced = not wanted or text.text[position : position + 1].isspace()
+    if (
+        isinstance(text, IndentedText)
+        and misplaced
+        and not ended
+        and _in_margin(text.text, position)
+    ):
         message += " Check this line's indentation."
     return position, message
 

@@ -4,14 +4,14 @@ import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from grammarevo.errors import InputError, one_of, real_number, whole_number
+from grammarevo.errors import InputError, one_of, real_number, suggest, whole_number
 from grammarevo.evaluation.function import Caller
 from grammarevo.grammar import Grammar
 from grammarevo.programs.arrays import Floats
@@ -73,6 +73,10 @@ class Problem(Definition):
         origin: Origin | None = None,
         **definition: Any,
     ) -> None:
+        known = [each.name for each in fields(Definition)]
+        for keyword in definition:
+            if keyword not in known:
+                raise InputError(f"A Problem has no option {keyword!r}.{suggest(keyword, known)}")
         super().__init__(**definition)
         if isinstance(grammar, str) and "::=" in grammar:
             grammar = Grammar.from_text(grammar, rules=rules, sizes=sizes)

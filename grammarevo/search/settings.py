@@ -14,6 +14,8 @@ from grammarevo.search.problem import Problem
 
 DEFAULT_EVALUATIONS = 100_000
 LARGEST_POPULATION = 10_000_000
+# What other libraries call our keywords.
+_ELSEWHERE = {"n_jobs": "workers", "random_state": "seed", "verbose": "progress"}
 
 
 @dataclass(frozen=True)
@@ -80,9 +82,10 @@ def prepare(subject: Any, fitness: Any, keywords: Mapping[str, Any]) -> tuple[Pr
     options = {**settings.options, **given}
     for name in options:
         if name not in own:
+            known = [*own, *SETTING_NAMES, *OPTIONAL_NAMES, *_ELSEWHERE.values()]
             raise InputError(
                 f"There is no option {name!r}."
-                f"{suggest(name, [*own, *SETTING_NAMES, *OPTIONAL_NAMES])} "
+                f"{suggest(_ELSEWHERE.get(name, name), known)} "
                 f"The own options of {settings.algorithm_name} are: {', '.join(own) or 'none'}."
             )
     settings = replace(settings, options=options)

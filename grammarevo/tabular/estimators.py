@@ -1,6 +1,5 @@
 """scikit-learn estimators that evolve a formula."""
 
-import os
 import warnings
 from numbers import Integral
 from typing import Any, Self
@@ -13,6 +12,7 @@ from grammarevo.tabular.learning import Options, learn
 pd = require("pandas", "tabular")
 require("sklearn", "tabular")
 
+from joblib import effective_n_jobs  # noqa: E402
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin  # noqa: E402
 from sklearn.utils import check_array, check_consistent_length, check_random_state  # noqa: E402
 from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
@@ -89,16 +89,13 @@ class _GrammarEstimator(BaseEstimator):
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
-        threads = 1 if self.n_jobs is None else self.n_jobs
-        if isinstance(threads, int) and threads < 0:
-            threads = max((os.cpu_count() or 1) + 1 + threads, 1)
         return Options(
             int(seed),
             self.grammar,
             self.time,
             self.evaluations,
             self.max_size,
-            whole_number("n_jobs", threads, 1),
+            whole_number("n_jobs", 0 if self.n_jobs == 0 else effective_n_jobs(self.n_jobs), 1),
             dict(self.functions or {}),
         )
 

@@ -57,6 +57,12 @@ def fit_dataset(
             f"The formula has no value in {undefined:,} held-out row(s). They were scored with "
             "the baseline's prediction."
         )
+    inputs = (learned.model.encoding.inputs[place] for place in learned.model.used_inputs())
+    if (len(held_out) or folds) and any(each.kind == "date" for each in inputs):
+        notes.append(
+            "The formula reads a date, and the scored rows were drawn at random, not from the end. "
+            "The scores do not show how well it forecasts."
+        )
     validation, interrupted = None, learned.interrupted or options.interruption.pressed
     if fold_of is not None and not interrupted:
         try:

@@ -107,8 +107,9 @@ def learn(table: Any, target: Any, rows: np.ndarray, task: str, options: Options
     )
     common = (encoding, classes, tuple(baseline), options.functions)
     front = [Model(each.expressions, each.programs, each.size, *common) for each in search.front]
-    scored = at_most(np.arange(len(y)), MOST_SCORED, options.seed)
-    chosen = choose(front, np.asfortranarray(X[scored]), y[scored])
+    if (chosen := search.linear) is None:
+        scored = at_most(np.arange(len(y)), MOST_SCORED, options.seed)
+        chosen = choose(front, np.asfortranarray(X[scored]), y[scored])
     if grammar is not None:
         notes += map(str, grammar.warnings)
     if len(classes) <= 2 and front[chosen].size >= PRESSING * (

@@ -1,9 +1,11 @@
 """Errors and warnings: their place, cause and remedy."""
 
 import pickle
+from types import SimpleNamespace
 
 import pytest
 
+from grammarevo import InputError
 from grammarevo.grammar import Grammar, GrammarError, limits
 
 DOUBLING = "".join(f"<r{n}> ::= <r{n + 1}><r{n + 1}>\n" for n in range(60)) + "<r60> ::= x"
@@ -46,6 +48,7 @@ ERRORS = [
     ("<s> ::= <int:0..1e15>", 1, 9, "15 digits"),
     ("<s> ::= <float:0, 1>", 1, 9, "can't be read"),
     ("<s> ::= <float:0...5>", 1, 9, "can't be read"),
+    ("<s> ::= <float:1e-305..1e-300>", 1, 9, "no nearer to 0"),
     ("<s> ::= <float:0..1e999>", 1, 9, "too wide"),
     ("<s> ::= <float:0..1 mean=0 sd=0>", 1, 9, "sd above 0"),
     ("<s> ::= x | <s{5,2}>", 1, 13, "empty"),
@@ -168,3 +171,14 @@ def test_quotes_that_were_meant_for_the_program_are_warned_of(written, kept):
 
 def test_ordinary_quotes_are_not_warned_of():
     assert not Grammar.from_text('<s> ::= "a" | <s> "b" <s> | "x=" "y" | x = "|" | f("x")').warnings
+
+
+def test_text_given_to_the_constructor_is_refused():
+    with pytest.raises(InputError, match="from_text"):
+        Grammar("<s> ::= x")
+
+
+def test_a_notebook_shows_a_grammar_as_bnf():
+    grammar, shown = Grammar.from_text("<s> ::= x @3 | y<s> @1"), []
+    grammar._repr_pretty_(SimpleNamespace(text=shown.append), False)
+    assert Grammar.from_text(*shown) == grammar

@@ -86,7 +86,7 @@ def test_a_very_ambiguous_text_is_parsed_or_refused_but_never_misjudged(monkeypa
         (SUMS, "x+13", 1, 3, "Expected <int:1..12>."),
         (SUMS, "", 1, 1, "ends too soon"),
         (Grammar.from_text("<a> ::= <float:0..1>"), "0.123456789", 1, 1, "6 significant digits"),
-        (Grammar.from_text(PYTHON), "if a:\n  b = 1\n   b = 2", 3, 3, "indentation"),
+        (Grammar.from_text(PYTHON), "if a:\n  b = 1\n   b = 2", 3, 4, "indentation"),
     ],
 )
 def test_text_outside_the_language(grammar, text, line, column, words):
@@ -165,7 +165,7 @@ def test_indented_code_may_have_any_indentation(base, step, end):
     ("text", "line", "column", "cause"),
     [
         ("if a:\n    b = 1\n    b = x", 3, 9, "Expected <int:0..9>"),
-        ("if a:\n    if a:\n        b = 1\n      b = 2", 4, 6, "indentation"),
+        ("if a:\n    if a:\n        b = 1\n      b = 2", 4, 7, "indentation"),
     ],
 )
 def test_an_error_points_into_the_text_as_it_was_indented(text, line, column, cause):

@@ -1,6 +1,6 @@
 import pytest
 
-from grammarevo import InputError, load_problem
+from grammarevo import InputError, Problem, load_problem, solve
 from grammarevo.search.loading import read_settings
 
 FITNESS = "def fitness(program): return len(program)\n"
@@ -88,3 +88,10 @@ def test_options_that_a_module_sets_in_vain_are_named(write):
 def test_a_module_that_lacks_something_is_told_the_remedy(write, source, remedy):
     with pytest.raises(InputError, match=remedy):
         load_problem(write(source))
+
+
+def test_a_wrong_keyword_gets_the_right_one():
+    with pytest.raises(InputError, match="Did you mean 'maximize'"):
+        Problem("<s> ::= a", len, maximise=True)
+    with pytest.raises(InputError, match="Did you mean 'workers'"):
+        solve("<s> ::= a", len, n_jobs=2)

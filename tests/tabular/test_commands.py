@@ -212,7 +212,6 @@ def test_ctrl_c_after_the_search_loses_nothing(table, monkeypatch, step):
         return original(*arguments, **keywords)
 
     monkeypatch.setattr(f"{name}.{function}", pressed)
-    table["y"] = np.sin(40 * table["a"] * table["b"])
     found = fit_json(table, "--out", "run", status=130)
     assert load_fit("run").model.text == found["program"]
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
@@ -228,3 +227,16 @@ def test_a_real_ctrl_c_ends_a_search_of_several_classes(table, monkeypatch):
     found = fit_json(table, "--evaluations", "1e9", status=130)
     assert found["interrupted"]
     assert len(found["expressions"]) == 3
+
+
+def test_a_formula_of_a_date_is_not_passed_off_as_a_forecast(table):
+    table["day"] = pd.date_range("2024-01-01", periods=100)
+    assert "forecasts" not in str(fit_json(table)["notes"])
+    assert "forecasts" in str(fit_json(table.assign(y=np.arange(100.0)))["notes"])
+
+
+def test_a_linear_formula_is_chosen_if_nothing_beats_it(table):
+    table["y"] = table["a"] + table["b"] + np.random.default_rng(1).normal(0, 0.5, 100)
+    found = fit_json(table)
+    rows = np.array([[1.0, 1, 1], [2, 2, 2], [3, 3, 3]])
+    assert np.diff(evaluate_formula(found["program"], rows, ["a", "b", "c"]), 2) == pytest.approx(0)
