@@ -124,7 +124,9 @@ class _Figures:
             table = _table("Algorithm", *names)
             for row in zip(self.labels, *(self.columns[name] for name in names)):
                 table.add_row(*row)
-            yield from [table] if names is parts[0] else [Text(), table]
+            if names is not parts[0]:
+                yield Text()
+            yield table
 
 
 def _summaries(comparison: Comparison) -> _Figures:

@@ -41,13 +41,12 @@ def result_curve(result: Result) -> Curve:
 
 
 def curves_figure(groups: Mapping[str, Sequence[Curve]], title: str = "") -> "Figure":
-    """Each group's mean curve, over the middle half of its runs. A run that ended stays level."""
+    """Each group's mean curve, over the middle half of its runs, until the last of them ends."""
     figure, (axes,) = new_figure()
-    end = max((curve[-1][0] for curves in groups.values() for curve in curves), default=1)
     means = []
     for curves, style in zip(groups.values(), line_styles()):
         steps = [drawable(curve) for curve in curves]
-        along = np.unique(np.concatenate([*(each[:, 0] for each in steps), [end]]))
+        along = np.unique(np.concatenate([each[:, 0] for each in steps]))
         along = along[along >= max(each[0, 0] for each in steps)]
         along = along[np.unique(np.linspace(0, len(along) - 1, CURVE_POINTS).round().astype(int))]
         best = np.array([each[each[:, 0].searchsorted(along, "right") - 1, 1] for each in steps])

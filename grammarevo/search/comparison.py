@@ -100,9 +100,9 @@ def compare(
     sweep: Mapping[str, Iterable[Any]] | None = None,
     workers: int | None = None,
     cluster: Any = None,
+    progress: Watcher | None = None,
     out: str | PathLike[str] | None = None,
     resume: bool = False,
-    progress: Watcher | None = None,
     **keywords: Any,
 ) -> Comparison:
     """Run each algorithm with `runs` seeds, from `seed` up, and compare what they find.

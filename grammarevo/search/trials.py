@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from grammarevo.errors import GrammarevoError, InputError, RunError
 from grammarevo.evaluation.compiled import CompiledFitness
-from grammarevo.search.loading import OPTIONAL_NAMES, load_problem
+from grammarevo.search.loading import load_problem
 from grammarevo.search.loop import Search
 from grammarevo.search.problem import Problem
 from grammarevo.search.result import Result
@@ -61,8 +61,7 @@ class Plan(NamedTuple):
     def problem(self, place: int, label: str | None = None) -> Problem:
         """The problem as a variant's keywords leave it; by default, the first variant's."""
         keywords = self.variants[label or next(iter(self.variants))]
-        names = [name for name in OPTIONAL_NAMES if name in keywords]
-        return prepare(self.problems[place], None, {name: keywords[name] for name in names})[0]
+        return prepare(self.problems[place], None, keywords)[0]
 
     def jobs(self, seeds: range) -> list[Job]:
         """Seed by seed, so that the algorithms have had equal turns wherever it is stopped."""

@@ -16,11 +16,14 @@ from pathlib import Path
 
 OPTIONS = "--option codons=20 --option wraps=20"
 FOUR = f"--algorithm cdpmbge --algorithm umbge --algorithm mcge --algorithm ge {OPTIONS}"
-SIX = " ".join(
-    f"--algorithm {label}-{size}={name}:population={size},evaluations={200 * size}"
+EDAS, GPS = (
+    " ".join(
+        f"--algorithm {label}-{size}={name}:population={size},evaluations={200 * size}"
+        for size in (100, 500, 1000)
+    )
     for label, name in (("eda", "transform-eda"), ("gp", "gp"))
-    for size in (100, 500, 1000)
 )
+SIX = f"{EDAS} {GPS}"
 EDA = "--algorithm transform-eda --seed 1"
 ALWAYS, MOSTLY = "--option recombination=1.0", "--option recombination=0.9"
 
@@ -36,10 +39,11 @@ KIM = {
     "--seed 1 --plot kim-figure-5.png",
 }
 BOSMAN = {
-    "royal-tree-e": f"compare royal_tree_e {SIX} {ALWAYS} --runs 25 --plot bosman-figure-2.png",
-    "royal-tree-e-copying": f"compare royal_tree_e {SIX} {MOSTLY} --runs 5",
+    "royal-tree-e": f"compare royal_tree_e {SIX} {ALWAYS} --runs 10 --plot bosman-figure-2.png",
+    "royal-tree-e-eda": f"compare royal_tree_e {EDAS} {ALWAYS} --runs 25",
+    "royal-tree-e-copying": f"compare royal_tree_e {SIX} {MOSTLY} --runs 3",
     "binary": f"compare binary_functions {SIX} {ALWAYS} --runs 10 --plot bosman-figure-3.png",
-    "binary-copying": f"compare binary_functions {SIX} {MOSTLY} --runs 10",
+    "binary-copying": f"compare binary_functions {SIX} {MOSTLY} --runs 5",
     "depths": f"trace royal_tree_e {EDA} --population 100 --at 50 --tables bosman-figure-4.png",
     "expansions": f"trace binary_functions {EDA} --population 10000 {MOSTLY} "
     "--evaluations 180001 --at 1 --tables bosman-figure-4-right.png",
