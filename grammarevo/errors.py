@@ -36,7 +36,7 @@ def require(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise InputError(
-            f'This needs {error.name}. In your grammarevo clone, run: pip install ".[{extra}]"'
+            f'This needs {error.name}. Run: pip install "grammarevo[{extra}]"'
         ) from None
 
 

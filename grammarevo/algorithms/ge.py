@@ -3,12 +3,12 @@
 from typing import Any, ClassVar
 
 import numpy as np
-from numba import njit
 
 from grammarevo.algorithms.base import Generational, Setup
 from grammarevo.algorithms.selection import tournament
 from grammarevo.errors import InputError, real_number, whole_number
 from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.kernels import allocating
 from grammarevo.programs.limits import ENDLESS
 from grammarevo.programs.mapper import BY_CHROMOSOME, BY_MODULO, Codons, grow, whole_programs
 from grammarevo.programs.population import Population
@@ -127,7 +127,7 @@ def _reads(programs: Population, chromosomes: int) -> tuple[Integers, Integers, 
     return nodes, rows, np.arange(len(nodes)) - rows.searchsorted(rows)
 
 
-@njit(cache=True)
+@allocating
 def _cross(genotypes: Floats, mothers: Integers, fathers: Integers, points: Integers) -> Floats:
     """Each child's chromosome is its mother's up to the point, and its father's from there."""
     _, chromosomes, length = genotypes.shape
@@ -142,7 +142,7 @@ def _cross(genotypes: Floats, mothers: Integers, fathers: Integers, points: Inte
     return children
 
 
-@njit(cache=True)
+@allocating
 def _mutate(codons: Floats, rate: float, span: int, rng: np.random.Generator) -> None:
     """Redraw each codon with this probability. The gaps between those are geometric."""
     if rate == 0:

@@ -1,10 +1,9 @@
 """Lexicase selection, with an epsilon for errors that are real numbers."""
 
 import numpy as np
-from numba import njit
 
 from grammarevo.programs.arrays import Floats, Integers
-from grammarevo.programs.kernels import LEAN
+from grammarevo.programs.kernels import kernel
 
 SAMPLE = 31  # programs enough for a median
 
@@ -32,7 +31,7 @@ def lexicase(errors: Floats, count: int, rng: np.random.Generator) -> Integers:
     return winners
 
 
-@njit(**LEAN)
+@kernel
 def _select(
     errors: Floats,
     epsilon: Floats,

@@ -1,9 +1,9 @@
 """Choosing among scored programs. A ranking has one number for each; lower is better."""
 
 import numpy as np
-from numba import njit
 
 from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.kernels import allocating
 
 
 def better_half(ranking: Floats, rng: np.random.Generator) -> Integers:
@@ -41,7 +41,7 @@ def pareto_order(objectives: Floats) -> tuple[Integers, int]:
     return np.lexsort((-room, fronts)), int((fronts == 0).sum())
 
 
-@njit(cache=True)
+@allocating
 def _fronts(objectives: Floats) -> Integers:
     """The front of each row. The rows are sorted, so only earlier ones can dominate."""
     fronts = np.zeros(len(objectives), np.int64)

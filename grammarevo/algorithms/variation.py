@@ -6,10 +6,9 @@ the mother up to her cut | the donor up to its hole | a kept piece | the donor's
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from grammarevo.programs.arrays import Floats, Integers
-from grammarevo.programs.kernels import LEAN
+from grammarevo.programs.kernels import kernel, step
 from grammarevo.programs.limits import Limits
 from grammarevo.programs.population import Population
 
@@ -81,7 +80,7 @@ def crossover(
     return children.take(np.concatenate([*order, waiting]).argsort())
 
 
-@njit(**LEAN)
+@step
 def _alike(
     symbols: Integers, end: Integers, wanted: int, start: int, stop: int, by_size: bool, draw: float
 ) -> int:
@@ -99,7 +98,7 @@ def _alike(
     return node if total else -1
 
 
-@njit(**LEAN)
+@kernel
 def _plan(
     symbols: Integers,
     end: Integers,

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numba import njit
 
 from grammarevo.errors import InputError
 from grammarevo.models.constants import fit_normals
 from grammarevo.programs.arrays import Flags, Floats, Integers, offsets_of, ranges
+from grammarevo.programs.kernels import allocating
 from grammarevo.programs.layout import Layout
 from grammarevo.programs.model import Bounds, Model, States
 from grammarevo.programs.population import Population
@@ -150,7 +150,7 @@ def parent_rules(base: Model, through_units: bool, most_rules: int = MOST_RULES)
     )
 
 
-@njit(cache=True)
+@allocating
 def _trace(
     shift: Integers, first_child: Integers, children: Integers, productions: Integers
 ) -> Integers:

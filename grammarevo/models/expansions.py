@@ -4,11 +4,10 @@ import copy
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from grammarevo.grammar.writer import symbol_text
 from grammarevo.programs.arrays import Flags, Integers
-from grammarevo.programs.kernels import LEAN
+from grammarevo.programs.kernels import kernel
 from grammarevo.programs.layout import Layout
 from grammarevo.programs.population import Population, Shape
 
@@ -158,7 +157,7 @@ class Frame(NamedTuple):
     matches: Integers
 
 
-@njit(**LEAN)
+@kernel
 def walk(
     frame: Frame,
     start: int,

@@ -4,11 +4,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from grammarevo.models.description_length import Fit, x_log_x
 from grammarevo.models.expansions import FULL, LISTED, Expansions, Frame, walk
 from grammarevo.programs.arrays import Floats, Integers, group_sums
+from grammarevo.programs.kernels import allocating
 from grammarevo.programs.population import Population
 
 SECOND_GUESSES = 3
@@ -109,7 +109,7 @@ def _leaf_gains(fit: Fit, place: Integers, production: Integers) -> Floats | flo
     return group_sums(which[: len(nodes)], gains, len(distinct))[which[len(nodes) :]]
 
 
-@njit(cache=True)
+@allocating
 def _try_places(
     frame: Frame, fit: _Counts, trials: Integers, hits: Integers, found: Integers, change: Floats
 ) -> int:

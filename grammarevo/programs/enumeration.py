@@ -1,9 +1,9 @@
 """Every derivation within the limits, in order: the proof that a language is used up."""
 
 import numpy as np
-from numba import njit
 
 from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.kernels import allocating
 from grammarevo.programs.mapper import least_size
 from grammarevo.programs.model import Model, States
 from grammarevo.programs.population import Population
@@ -39,7 +39,7 @@ def successors(base: Model, after: Population) -> Population:
     return Population(layout, productions, values, offsets[: count + 1]).take(np.arange(1, count))
 
 
-@njit(cache=True)
+@allocating
 def _enumerate(
     states: States,
     smallest: Integers,

@@ -1,9 +1,9 @@
 """64-bit fingerprints of programs, and a bounded table of them."""
 
 import numpy as np
-from numba import njit
 
 from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.kernels import allocating
 from grammarevo.programs.limits import ENDLESS
 from grammarevo.programs.population import Population
 
@@ -29,7 +29,7 @@ def of_rows(rows: Floats) -> Integers:
     return _fingerprint(words, np.arange(len(rows) + 1) * rows.shape[1])
 
 
-@njit(cache=True)
+@allocating
 def _fingerprint(words: Integers, offsets: Integers) -> Integers:
     keys = np.empty(len(offsets) - 1, np.uint64)
     for run in range(len(keys)):
@@ -76,7 +76,7 @@ class Register:
         return numbers, new
 
 
-@njit(cache=True)
+@allocating
 def _enter(
     table: Integers, known: Integers, count: int, keys: Integers, most: int
 ) -> tuple[Integers, Integers]:

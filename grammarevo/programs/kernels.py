@@ -1,9 +1,44 @@
-"""Numba's options for kernels that allocate nothing.
-
-Numba otherwise counts references to every array on every call, which can cost more than the call.
-"""
+"""How kernels are compiled. All are cached on disk, and let other threads run."""
 
 from typing import Any
 
-LEAN: dict[str, Any] = {"cache": True, "_nrt": False}
-INLINED: dict[str, Any] = {**LEAN, "forceinline": True}
+from numba import extending, njit
+
+
+def _can_cache() -> bool:
+    try:
+        njit(cache=True)(_can_cache)
+    except RuntimeError:  # a read-only install, and no home folder to write in
+        return False
+    return True
+
+
+_OPTIONS: dict[str, Any] = {"cache": _can_cache(), "nogil": True, "no_cfunc_wrapper": True}
+# Numba otherwise counts references to every array on every call, which can cost more than the call.
+# Division by zero gives infinity, and nothing assumes that values are finite.
+_LEAN: dict[str, Any] = {**_OPTIONS, "_nrt": False, "error_model": "numpy"}
+_UNWRAPPED: dict[str, Any] = {**_LEAN, "no_cpython_wrapper": True}
+
+allocating: Any = njit(**_OPTIONS)
+"""Called from Python, and may make arrays."""
+
+kernel: Any = njit(**_LEAN)
+"""Called from Python, and makes no arrays."""
+
+step: Any = njit(**_UNWRAPPED)
+"""Called only from other kernels, which saves compiling a wrapper."""
+
+merged: Any = njit(**_UNWRAPPED, forceinline=True)
+"""A step that is merged into its caller."""
+
+element: Any = njit(**_UNWRAPPED, forceinline=True, fastmath={"contract"})
+"""A function of scalars, merged into its caller's loop so that the loop can be vectorised."""
+
+summing: Any = njit(**_UNWRAPPED, fastmath={"reassoc", "contract"})
+"""A step whose sums may be taken in any order, which lets them be vectorised."""
+
+inline: Any = njit(inline="always")
+"""Pasted into its caller: it may then return part of an array, and is not compiled twice."""
+
+intrinsic: Any = extending.intrinsic
+"""One machine instruction. Callers leave out its first parameter, so its type is not checked."""

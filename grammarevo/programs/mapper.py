@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from grammarevo.programs.arrays import Floats, Integers
-from grammarevo.programs.kernels import INLINED
+from grammarevo.programs.kernels import allocating, merged
 from grammarevo.programs.limits import ENDLESS
 from grammarevo.programs.model import Bounds, Model, States
 from grammarevo.programs.population import Population
@@ -104,7 +103,7 @@ def _constants(model: Model, rules: Integers, codons: Floats) -> Floats:
     return layout.hold(productions, values)
 
 
-@njit(cache=True)
+@allocating
 def _map(
     table: _Table,
     jobs: Jobs,
@@ -177,7 +176,7 @@ def _map(
     return job
 
 
-@njit(**INLINED)
+@merged
 def _by_probability(cumulative: Floats, first: int, count: int, codon: float) -> int:
     """The first rule whose cumulative probability exceeds the codon."""
     if count > 8:
@@ -192,7 +191,7 @@ def _by_probability(cumulative: Floats, first: int, count: int, codon: float) ->
     return first
 
 
-@njit(**INLINED)
+@merged
 def least_size(
     first_child: Integers, children: Integers, smallest: Integers, rule: int, depth: int
 ) -> int:
@@ -203,7 +202,7 @@ def least_size(
     return size
 
 
-@njit(**INLINED)
+@merged
 def _without_branching(first_child: Integers, first: int, count: int, gene: int) -> int:
     """Choose by modulo among the rules that add no open symbol, or else add the fewest."""
     fewest, allowed = ENDLESS, 0
@@ -219,7 +218,7 @@ def _without_branching(first_child: Integers, first: int, count: int, gene: int)
     return rule
 
 
-@njit(**INLINED)
+@merged
 def _by_mask(
     table: _Table, state: np.int64, depth: int, room: int, aim: int, rng: np.random.Generator
 ) -> int:
@@ -258,7 +257,7 @@ def _by_mask(
     return chosen
 
 
-@njit(**INLINED)
+@merged
 def _share(
     stack: Integers,
     bottom: int,

@@ -6,10 +6,10 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from grammarevo.errors import InputError, whole_number
 from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.kernels import allocating
 from grammarevo.programs.layout import Layout
 from grammarevo.programs.limits import DEFAULT_MAX_SIZE, ENDLESS, LARGEST_MAX_SIZE, Limits
 
@@ -89,7 +89,7 @@ def require_room(depth: int, width: int) -> None:
     """Refuse a table with a column for each depth that would take too much memory and time."""
     if depth * width > MOST_CELLS:
         raise InputError(
-            f"A depth limit of {depth:,} or more is too much for a grammar of this size: it takes a "
+            f"A depth limit of {depth:,} or more is too much for this grammar: it takes a "
             f"table of more than {MOST_CELLS:,} entries. Use auto, with max_size as the only limit."
         )
 
@@ -116,7 +116,7 @@ def bounds_of(states: States, limits: Limits) -> Bounds:
     return Bounds(np.array(layers[1:]), settled(True))
 
 
-@njit(cache=True)
+@allocating
 def relax(states: States, below: Integers, sizes: Integers, largest: bool) -> bool:
     """Set each state's size from its children's sizes in `below`; say whether any changed."""
     first, _, first_child, children = states
@@ -135,7 +135,7 @@ def relax(states: States, below: Integers, sizes: Integers, largest: bool) -> bo
     return changed
 
 
-@njit(cache=True)
+@allocating
 def _accumulate(first: Integers, probability: Floats) -> Floats:
     cumulative = np.empty(len(probability))
     for state in range(len(first) - 1):

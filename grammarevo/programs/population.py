@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from grammarevo.programs.arrays import Flags, Floats, Integers, offsets_of
+from grammarevo.programs.kernels import allocating
 from grammarevo.programs.layout import Layout
 from grammarevo.programs.limits import Limits
 from grammarevo.programs.rendering import Rendered, render
@@ -104,7 +104,7 @@ class Population:
         return Population(self.layout, self.productions, held, self.offsets)
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def _gather(
     productions: Integers, values: Floats, starts: Integers, stops: Integers
 ) -> tuple[Integers, Floats, Integers]:
@@ -127,7 +127,7 @@ def _gather(
     return new_productions, new_values, offsets
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def _measure(productions: Integers, first_slot: Integers, shape: Shape) -> None:
     end, depth, height, parent, slot = shape
     for node in range(len(productions) - 1, -1, -1):

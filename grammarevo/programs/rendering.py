@@ -5,9 +5,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from grammarevo.programs.arrays import Flags, Floats, Integers, offsets_of
+from grammarevo.programs.kernels import allocating, step
 from grammarevo.programs.layout import Layout
 
 LONGEST_NUMBER = 26
@@ -87,7 +87,7 @@ def render(layout: Layout, productions: Integers, values: Floats, offsets: Integ
     return Rendered(indented, _indent(data, ends, indented), nodes[:0], starts[:0])
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def _write(
     pieces: _Pieces,
     first_constant: int,
@@ -137,7 +137,7 @@ def _write(
     return out[:at], ends, starts
 
 
-@njit(cache=True, nogil=True)
+@step
 def _write_digits(out: Integers, at: int, number: int, width: int | np.int64) -> int:
     """Write a whole number, padded with zeros to `width`, and return where it ends."""
     length, rest = 1, number // 10
@@ -149,7 +149,7 @@ def _write_digits(out: Integers, at: int, number: int, width: int | np.int64) ->
     return at + length
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def _write_numbers(values: Floats, digits: Integers) -> tuple[Integers, Integers]:
     """Write each value as Python's `repr` does. No significant digits means an integer."""
     out = np.empty(LONGEST_NUMBER * len(values), np.uint8)
@@ -187,7 +187,7 @@ def _write_numbers(values: Floats, digits: Integers) -> tuple[Integers, Integers
     return out, starts
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def _indent(data: Integers, offsets: Integers, out: Integers) -> Integers:
     """Turn indentation marks into new lines, and drop blank lines, as PonyGE2 does."""
     ends = np.empty(len(offsets), np.int64)

@@ -43,7 +43,7 @@ def test_without_matplotlib_only_the_charts_are_missing(awkward, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     html = report_page(awkward)
     assert re.findall("<h2>(.*?)</h2>", html) == HEADINGS
-    assert 'pip install ".[plot]"' in unescape(html)
+    assert 'pip install "grammarevo[plot]"' in unescape(html)
 
 
 def test_a_browser_shows_programs_as_text(html, awkward, tmp_path):

@@ -20,7 +20,7 @@ from grammarevo.programs.sampling import draw
 from grammarevo.programs.tree import trees
 
 SECTION_3 = Grammar.from_text("<S> ::= c | i | f(<S>,<S>) | g(<S>,<S>)")
-TWO_SYMBOLS = Grammar.from_text("<e> ::= (<e><op><e>) | -<e> | x\n<op> ::= + | * | /")
+TWO_SYMBOLS = Grammar.from_text("<e> ::= (<e><op><e>) | -<e> | x\n<op> ::= + | *")
 
 
 def plain_rules(grammar, inputs=()):

@@ -7,10 +7,10 @@ from numba import types
 
 from grammarevo.evaluation.expressions import operations as op
 from grammarevo.evaluation.expressions.compiler import Code, formula_of
-from grammarevo.evaluation.expressions.jit import element, intrinsic, kernel
 from grammarevo.evaluation.expressions.scoring import MOST_ERRORS, Scores
 from grammarevo.evaluation.expressions.table import Table
 from grammarevo.programs.arrays import Integers
+from grammarevo.programs.kernels import element, intrinsic, kernel
 
 WORDS = 32
 """Words at a time."""

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from grammarevo.evaluation.expressions.formula import Language
-from grammarevo.evaluation.expressions.jit import element, inline, kernel, step
 from grammarevo.evaluation.expressions.operations import (
     COLUMN,
     NAMED_NUMBERS,
@@ -19,6 +18,7 @@ from grammarevo.evaluation.expressions.operations import (
     OPERATIONS,
 )
 from grammarevo.programs.arrays import Integers
+from grammarevo.programs.kernels import element, inline, kernel, step
 from grammarevo.programs.rendering import Rendered
 
 INSTRUCTION = np.dtype(

@@ -11,7 +11,7 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
-from grammarevo.evaluation.expressions.jit import element, intrinsic
+from grammarevo.programs.kernels import element, intrinsic
 
 _PI = 3.141592653589793, 1.2246467991473532e-16, -2.9947698097183397e-33
 _LN2 = 0.6931471805599453, 2.3190468138462996e-17

@@ -7,8 +7,8 @@ import numpy as np
 from grammarevo.evaluation.expressions import elementary
 from grammarevo.evaluation.expressions import operations as op
 from grammarevo.evaluation.expressions.interpreter import rare, sine, values_of
-from grammarevo.evaluation.expressions.jit import element, step
 from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.kernels import element, step
 
 UNUSED = -1
 

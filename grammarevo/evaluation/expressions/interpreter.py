@@ -6,9 +6,9 @@ import numpy as np
 
 from grammarevo.evaluation.expressions import elementary
 from grammarevo.evaluation.expressions import operations as op
-from grammarevo.evaluation.expressions.jit import element, inline, step
 from grammarevo.evaluation.expressions.table import aligned
 from grammarevo.programs.arrays import Floats
+from grammarevo.programs.kernels import element, inline, step
 
 BLOCK_BYTES = 2048
 """A node's values at a time: enough to pay for choosing its loop, few enough for the cache."""

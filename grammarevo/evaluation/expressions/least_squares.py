@@ -7,8 +7,8 @@ the residual.
 import math
 
 from grammarevo.evaluation.expressions.elementary import format_of
-from grammarevo.evaluation.expressions.jit import step, summing
 from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.kernels import step, summing
 
 
 @summing

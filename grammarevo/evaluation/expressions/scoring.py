@@ -7,9 +7,9 @@ import numpy as np
 
 from grammarevo.evaluation.expressions.compiler import Code, formula_of
 from grammarevo.evaluation.expressions.interpreter import run_block, values_of
-from grammarevo.evaluation.expressions.jit import kernel, summing
 from grammarevo.evaluation.expressions.table import ERRORS, HINGE, MAE, RMSE, Table
 from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.kernels import kernel, summing
 
 MOST_ERRORS = 256
 """With more rows than this, lexicase selection costs more time than it saves."""

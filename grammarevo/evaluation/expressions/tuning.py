@@ -12,11 +12,11 @@ import numpy as np
 from grammarevo.evaluation.expressions.compiler import Code, formula_of
 from grammarevo.evaluation.expressions.gradients import run_backward
 from grammarevo.evaluation.expressions.interpreter import run_block, values_of
-from grammarevo.evaluation.expressions.jit import inline, kernel, step
 from grammarevo.evaluation.expressions.least_squares import add_products, solve_normal
 from grammarevo.evaluation.expressions.table import HINGE, Table
 from grammarevo.evaluation.expressions.unknowns import LINE, Tuning, Workspace, find_linear, plan
 from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.kernels import inline, kernel, step
 
 FIRST_DAMPING = 1e-3
 SETTLED = 1e-4

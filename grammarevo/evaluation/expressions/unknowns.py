@@ -8,8 +8,8 @@ from grammarevo.evaluation.expressions import operations as op
 from grammarevo.evaluation.expressions.compiler import Code, formula_of
 from grammarevo.evaluation.expressions.gradients import UNUSED, passes_on
 from grammarevo.evaluation.expressions.interpreter import tape_for
-from grammarevo.evaluation.expressions.jit import kernel, step
 from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.kernels import kernel, step
 
 MOST_UNKNOWNS = 128
 LINE = 2  # with scaling, the first two unknowns are the intercept and the slope
