@@ -341,3 +341,21 @@ def test_a_warning_in_every_call_is_shown_once():
     )
     done = subprocess.run([*COMMAND, "--evaluations", "50", "-q"], capture_output=True, text=True)
     assert done.stderr.count("UserWarning: no convergence") == 1
+
+
+def test_a_neighbour_with_a_standard_module_s_name_does_no_harm():
+    Path("problems").mkdir()
+    Path("problems/my.py").write_text(f"grammar = {BITS!r}\n{COUNT}")
+    for name in ("random", "queue", "tempfile"):
+        Path(f"problems/{name}.py").write_text("raise SystemExit('the wrong one')")
+    arguments = ["problems/my.py", "--workers", "1", "--evaluations", "30", "-q"]
+    done = subprocess.run([*COMMAND[:-1], *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_other_ways_to_type_a_resume_get_the_right_one():
+    problem()
+    solved("--evaluations", "50", "--out", "run")
+    for arguments in (["my.py", "--resume", "run"], ["run"]):
+        outcome = run("solve", *arguments)
+        assert (outcome.exit_code, "--out run --resume" in outcome.stderr) == (2, True)

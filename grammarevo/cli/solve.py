@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from grammarevo.search.result import Result
 
 
-@click.command()
+@click.command(context_settings={"allow_extra_args": True})
 @click.argument("source", metavar="PROBLEM")
 @options.together(options.algorithm, options.seed, options.search)
 @click.option("--initial", multiple=True, metavar="TEXT", help="A program to start from.")
@@ -45,6 +45,11 @@ def command(source: str, no_save: bool, as_json: bool, quiet: bool, **keywords: 
     from grammarevo.display.text import console_on
 
     sections = {name: keywords.pop(name) for name in ("tree", "model", "grammar", "full")}
+    if extra := click.get_current_context().args:
+        remedy = "The module names its grammar, so give the module alone."
+        if keywords["resume"]:
+            remedy = f"Write --out {extra[0]} --resume."
+        raise click.UsageError(f"{extra[0]!r} is one argument too many. {remedy}")
     if no_save and keywords["out"]:
         raise click.UsageError("--no-save and --out contradict each other.")
     if keywords["resume"] and not keywords["out"]:
@@ -86,7 +91,7 @@ def _solve(
     from grammarevo.search.solving import solve
 
     if out and keywords["resume"]:
-        settings = settings_to_resume(out) | settings
+        settings = settings_to_resume(out, source) | settings
     problem = load_problem(source, **settings)
     for warning in problem.origin.warnings if problem.origin else ():
         progress.warn(warning)

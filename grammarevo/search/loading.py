@@ -4,8 +4,8 @@ import ast
 import hashlib
 import inspect
 import sys
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
 from importlib import resources
 from os import PathLike
@@ -39,7 +39,8 @@ def load_problem(source: str | PathLike[str], /, **settings: Any) -> Problem:
     path = _locate(source)
     token = MODULE_FOLDER.set(path.parent)
     try:
-        problem = _problem_in(_run(path), settings)
+        with _neighbours_importable(path):
+            problem = _problem_in(_run(path), settings)
     except GrammarevoError as error:
         if type(error) is not InputError:  # a grammar's errors name their own file
             raise
@@ -52,13 +53,16 @@ def load_problem(source: str | PathLike[str], /, **settings: Any) -> Problem:
     return replace(problem, name=path.stem, origin=Origin(path, settings, warnings))
 
 
-def settings_to_resume(folder: Path) -> dict[str, Any]:
-    """What was set in a saved run's problem. Resuming itself names whatever can't be had here."""
+def settings_to_resume(folder: Path, source: str) -> dict[str, Any]:
+    """What was set in a saved run of this problem. Resuming names whatever can't be had here."""
     from grammarevo.search.saved import saved_settings
 
     settings = {}
     with suppress(InputError):
-        for name, text in saved_settings(folder)["set"].items():
+        saved = saved_settings(folder)
+        if Path(saved["module"] or "").stem != Path(source).stem:
+            return {}
+        for name, text in saved["set"].items():
             with suppress(ValueError, SyntaxError):  # an object that was given from Python
                 settings[name] = ast.literal_eval(text)
     return settings
@@ -91,6 +95,11 @@ def _locate(source: str | PathLike[str]) -> Path:
             f"{source} is not a problem module. Give the .py file that names the grammar and "
             "defines the fitness; `grammarevo new NAME` writes one."
         )
+    if (path / "run.json").is_file():
+        raise InputError(
+            f"{source} is a saved run, not a problem. To go on with it: "
+            f"grammarevo solve PROBLEM --out {source} --resume"
+        )
     nearby = [*known, *map(str, path.parent.glob("*.py"))]
     raise InputError(
         f"There is no file {source}, and no bundled problem of that name."
@@ -98,13 +107,32 @@ def _locate(source: str | PathLike[str]) -> Path:
     )
 
 
+@contextmanager
+def _neighbours_importable(path: Path) -> Iterator[None]:
+    """While the module loads, its folder comes first, as a script's does.
+
+    Afterwards it goes behind the standard library, or a neighbour called random.py or select.py
+    would break the imports that we make late.
+    """
+    folder = str(path.parent)
+    if folder in sys.path or path in bundled().values():
+        yield
+        return
+    sys.path.insert(0, folder)
+    try:
+        yield
+    finally:
+        library = str(Path(inspect.__file__).parent)
+        if folder in sys.path and library in sys.path:  # the module may have rewritten the list
+            sys.path.remove(folder)
+            sys.path.insert(sys.path.index(library) + 1, folder)
+
+
 def _run(path: Path) -> ModuleType:
-    """Run the file afresh, as a module that can import its neighbours, as a script can."""
+    """Run the file afresh."""
     name = f"problem_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path)
-    if str(path.parent) not in sys.path and path not in bundled().values():
-        sys.path.insert(0, str(path.parent))
     exec(compile(path.read_bytes(), path, "exec"), vars(module))
     return module
 
