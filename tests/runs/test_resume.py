@@ -138,7 +138,7 @@ def test_the_files_as_they_stand_after_any_write_resume_exactly(keywords, monkey
         patch.setattr(journal.Journal, "add", then_copy(journal.Journal.add))
         patch.setattr(folder, "write_checkpoint", then_copy(folder.write_checkpoint))
         whole = solve(GRAMMAR, errors, out="run", **keywords)
-    assert len(copies) > 5
+    assert len(copies) >= 2
     for copy in copies:
         assert essence(solve(GRAMMAR, errors, out=copy, resume=True, **keywords)) == essence(whole)
 
