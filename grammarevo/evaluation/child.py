@@ -31,8 +31,8 @@ def timed_out(timeout: float) -> Failure:
 
 
 @cache
-def _move_in(board_path: Path) -> tuple[Any, Any]:
-    """This process's board, and the contents of the parcel that lies beside it."""
+def sign(board_path: Path) -> Any:
+    """This process's board, with its id on it. A run may be killed before it sends any task."""
     if hasattr(os, "setsid"):
         os.setsid()  # its descendants can then be killed as a group, and Ctrl-C passes it by
     try:
@@ -41,6 +41,13 @@ def _move_in(board_path: Path) -> tuple[Any, Any]:
         board_path.stat()
     except OSError:  # the run has ended already
         os._exit(0)
+    return board
+
+
+@cache
+def _move_in(board_path: Path) -> tuple[Any, Any]:
+    """This process's board, and the contents of the parcel that lies beside it."""
+    board = sign(board_path)
     faulthandler.disable()  # a crash is counted as a failure; it should not fill the screen
     os.dup2(2, 1)  # standard output is for the result
     sys.stdout = sys.stderr

@@ -67,7 +67,9 @@ class _Worker:
         self.path.write_bytes(bytes(24))
         self.board, self.context = child.open_board(self.path), _Context()
         self.alive = True
-        self.executor = loky.ProcessPoolExecutor(1, context=self.context, env=environment)
+        self.executor = loky.ProcessPoolExecutor(
+            1, context=self.context, env=environment, initializer=child.sign, initargs=(self.path,)
+        )
 
     def running(self) -> tuple[int, float] | None:
         """The index of the call under way, and how long it has taken."""
