@@ -2,13 +2,21 @@
 
 import numpy as np
 
-from grammarevo.algorithms.variation import graft
+from grammarevo.algorithms.variation import SWAP, Edits, edit, graft
 from grammarevo.programs.arrays import Integers
 from grammarevo.programs.mapper import Jobs, grow
 from grammarevo.programs.model import Model
 from grammarevo.programs.population import Population
 
-HOISTS = 6
+HOISTS = 4
+
+
+def shrinkable(program: Population, base: Model) -> Integers:
+    """The nodes whose subtrees are larger than their symbols' smallest."""
+    sizes = program.shape.end - np.arange(len(program.productions))
+    return (sizes > base.bounds.smallest[-1, program.layout.symbol[program.productions]]).nonzero()[
+        0
+    ]
 
 
 def smaller_versions(
@@ -17,7 +25,7 @@ def smaller_versions(
     """The program with one of these nodes cut down, smallest first.
 
     A node gives way to one of its nearest descendants of the same symbol, or to a smallest
-    derivation of that symbol.
+    derivation of that symbol, with or without the node's own children.
     """
     shape, symbols = program.shape, program.layout.symbol[program.productions]
     depths = base.limits.max_depth - shape.depth[nodes].astype(np.int64)
@@ -31,5 +39,10 @@ def smaller_versions(
         donors.append(below[np.argsort(shape.depth[below], kind="stable")[:HOISTS]])
         cuts.append(np.full(len(donors[-1]), node))
     cut = np.concatenate(cuts)
-    versions = graft(Population.join([program, stubs]), 0 * cut, cut, np.concatenate(donors))
-    return versions.take(np.argsort(versions.sizes, kind="stable"))
+    material = Population.join([program, stubs])
+    swaps = Edits(np.full(len(nodes), SWAP), 0 * nodes, nodes, 1 + np.arange(len(nodes)))
+    versions = Population.join(
+        [graft(material, 0 * cut, cut, np.concatenate(donors)), edit(material, swaps, rng)]
+    )
+    order = np.argsort(versions.sizes, kind="stable")
+    return versions.take(order[versions.sizes[order] < program.sizes[0]])

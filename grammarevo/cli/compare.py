@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from grammarevo.cli import INTERRUPTED, comparison_options, options
+from grammarevo.search.files import write_requested
 
 
 @click.command()
@@ -63,8 +64,10 @@ def command(
             again = f" To go on, add: --out {out} --resume" * comparison.interrupted
             console_on(sys.stderr).print(plain(f"\nThe runs are in {out}.{again}"), soft_wrap=True)
     if csv:
-        comparison_options.write(csv, comparison.to_csv())
+        write_requested(csv, comparison.to_csv())
     if plot:
-        comparison_options.draw(plot, comparison.figure())
+        from grammarevo.display.plots import curves_figure
+
+        comparison_options.draw(plot, curves_figure(comparison.curves(), comparison.problem))
     if comparison.interrupted:
         raise click.exceptions.Exit(INTERRUPTED)

@@ -11,7 +11,8 @@ import click
 
 from grammarevo.algorithms import ALGORITHMS
 from grammarevo.cli import options
-from grammarevo.errors import RunError, require
+from grammarevo.errors import require
+from grammarevo.search.files import write_requested
 
 PICTURES = (".png", ".svg", ".pdf")
 
@@ -106,18 +107,8 @@ def folder(source: str, out: Path | None, no_save: bool, resume: bool) -> Iterat
                 made.parent.rmdir()
 
 
-def write(path: Path, content: str | bytes) -> None:
-    """Write a file that the user asked for."""
-    from grammarevo.search.files import write_atomically
-
-    try:
-        write_atomically(path, content)
-    except OSError as error:
-        raise RunError(f"{path} could not be written: {error.strerror}.") from None
-
-
 def draw(path: Path, figure: Any) -> None:
     """Save a figure in the format that its file's name gives."""
     picture = io.BytesIO()
     figure.savefig(picture, format=path.suffix[1:].lower())
-    write(path, picture.getvalue())
+    write_requested(path, picture.getvalue())

@@ -19,7 +19,8 @@ def command(folder: Path, out: Path | None) -> None:
 
     The page needs no other file and no network. None of the problem's code is run.
     """
-    from grammarevo.display.report import report_page, write_page
+    from grammarevo.display.report import report_page
+    from grammarevo.search.files import write_requested
     from grammarevo.search.saved import load_run
 
     if out and out.is_file() and out.suffix.lower() not in (".html", ".htm"):
@@ -32,5 +33,5 @@ def command(folder: Path, out: Path | None) -> None:
     else:
         html = report_page(load_run(folder))
     path = out or folder / "report.html"
-    write_page(html, path)
+    write_requested(path, html)
     click.echo(path)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from html import escape
 from importlib import resources
-from pathlib import Path
 from string import Template
 from typing import TYPE_CHECKING
 
@@ -59,14 +58,6 @@ def page(title: str, lead: str, sections: Mapping[str, str]) -> str:
     )
     frame = resources.files("grammarevo.display").joinpath("report.html").read_text("utf-8")
     return Template(frame).substitute(title=escape(escaped(title)), body=lead + body)
-
-
-def write_page(html: str, path: Path) -> None:
-    """Write a page, or say why that can't be done."""
-    try:
-        path.write_text(html, "utf-8")
-    except OSError as error:
-        raise InputError(f"Can't write {path}: {error.strerror}.") from None
 
 
 def svg_of(figure: "Figure") -> str:

@@ -6,6 +6,7 @@ import os
 import pickle
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Any
 
 from grammarevo.errors import GrammarevoError, InputError, RunError
 from grammarevo.evaluation.function import Caller
+from grammarevo.evaluation.repeated_warnings import warnings_once
 from grammarevo.evaluation.scored import Failure, Piece, user_traceback
 
 PID, INDEX, STARTED = range(3)
@@ -44,6 +46,9 @@ def sign(board_path: Path) -> Any:
     return board
 
 
+_FOR_LIFE = ExitStack()
+
+
 @cache
 def _move_in(board_path: Path) -> tuple[Any, Any]:
     """This process's board, and the contents of the parcel that lies beside it."""
@@ -51,6 +56,7 @@ def _move_in(board_path: Path) -> tuple[Any, Any]:
     faulthandler.disable()  # a crash is counted as a failure; it should not fill the screen
     os.dup2(2, 1)  # standard output is for the result
     sys.stdout = sys.stderr
+    _FOR_LIFE.enter_context(warnings_once())
     try:
         return board, pickle.loads(board_path.with_name("parcel").read_bytes()).open()
     except (Exception, SystemExit) as error:

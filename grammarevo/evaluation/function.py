@@ -14,11 +14,10 @@ import numpy as np
 from grammarevo.errors import InputError
 from grammarevo.evaluation.scored import Failure, Scored, user_traceback
 from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.scores import MOST_COLUMNS
 
 if TYPE_CHECKING:
     from grammarevo.programs.population import Population
-
-MOST_COLUMNS = 2_048
 
 
 class BadScoreError(InputError):
@@ -81,7 +80,16 @@ class Caller:
         if isinstance(values, np.ndarray) and values.ndim == 1:
             values = values.tolist()
         remaining = iter(values)
-        return self._each(lambda _: next(remaining), programs, may_solve, math.inf)
+        judged = may_solve and self.solved is not None
+        scored = self._each(lambda _: next(remaining), programs, judged, math.inf)
+        (low, high), fitness = self.goal, scored.fitness
+        if not may_solve or not ((low <= fitness) & (fitness <= high)).any():
+            return scored
+        # All are paid for, so the solution is the best of them and not the first.
+        count = 1 + int(np.nanargmin(fitness if low == -math.inf else -fitness))
+        errors = None if scored.errors is None else scored.errors[:count]
+        failures = {index: each for index, each in scored.failures.items() if index < count}
+        return Scored(fitness[:count], errors, failures, solved=True)
 
     def _on_cases(self, cases: Integers | None) -> Callable[..., Any]:
         if cases is None:
@@ -101,6 +109,7 @@ class Caller:
         plain = () if self.objectives else (float, int, np.float64)
         low, high = self.goal if may_solve else (math.inf, -math.inf)
         judge, solved = self.solved if may_solve else None, False
+        value: Any = math.nan
         try:
             for program in programs:
                 try:
@@ -114,7 +123,11 @@ class Caller:
                 except BadScoreError:
                     raise
                 except (Exception, SystemExit) as error:
-                    value, failures[len(fitness)] = math.nan, self._failure(error)
+                    if type(value) is int:  # it was returned, but is too large for a float
+                        value = math.inf if value > 0 else -math.inf
+                        solved = low <= value <= high
+                    else:
+                        value, failures[len(fitness)] = math.nan, self._failure(error)
                 fitness.append(value)
                 if solved or monotonic() > until:
                     break
@@ -151,7 +164,7 @@ class Caller:
             total = self.aggregate(row)
             if not _is_number(total):
                 raise BadScoreError(total, program, "a number from aggregate(errors)")
-        if len(row) > MOST_COLUMNS:  # selection gains nothing from more, and memory would suffer
+        if len(row) > MOST_COLUMNS:
             row = np.add.reduceat(row, np.arange(MOST_COLUMNS) * len(row) // MOST_COLUMNS)
         rows[index] = row
         return total
@@ -171,7 +184,7 @@ def _is_number(value: Any) -> bool:
 
 
 def _matrix(fitness: Floats, rows: dict[int, Floats], programs: Sequence[Any]) -> Floats | None:
-    """The rows as one matrix. A plain number among them, such as a penalty, is spread evenly."""
+    """The rows as one matrix. A plain number among them is a penalty: worst on every case."""
     rows = {index: row for index, row in rows.items() if index < len(fitness)}
     if not rows:
         return None
@@ -179,11 +192,6 @@ def _matrix(fitness: Floats, rows: dict[int, Floats], programs: Sequence[Any]) -
     for index, row in rows.items():
         if len(row) != width:
             raise BadScoreError(row.tolist(), programs[index], f"{width} errors every time")
-    errors = spread(fitness, width)
+    errors = np.full((len(fitness), width), np.nan)
     errors[list(rows)] = list(rows.values())
     return errors
-
-
-def spread(fitness: Floats, width: int) -> Floats:
-    """Rows of errors that add up to these fitnesses."""
-    return np.repeat(fitness[:, None] / max(width, 1), width, axis=1)

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-import numpy as np
-
 from grammarevo.programs.arrays import Floats, Integers
 
 if TYPE_CHECKING:  # it imports Numba, which workers do without
@@ -46,9 +44,6 @@ class Scored:
     solved: bool = False  # the last of them solves the problem
     tuned: "Population | None" = None  # the same programs, with the constants that were scored
     extra: int = 0  # evaluations spent on tuning
-
-
-NOTHING = Scored(np.empty(0))
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,13 @@ from grammarevo.algorithms.selection import pareto_order
 from grammarevo.programs import fingerprints
 from grammarevo.programs.arrays import Floats, Integers, group_sums
 from grammarevo.programs.population import Population
-from grammarevo.programs.scores import Scores
+from grammarevo.programs.scores import WORST, Scores
 
 MOST_TRADE_OFFS = 200
 CONTENDERS = 8
 DOUBT = 2.0  # standard errors
+PROOF = 10  # scores before a mean can count as reaching the target
+FLAKY = 0.2  # the share of a contender's calls that may fail
 
 
 def size_front(sizes: Integers, costs: Floats) -> Integers:
@@ -68,46 +70,67 @@ class Contenders:
     counts: Floats
     sums: Floats  # by program: the cost, then each objective
     squares: Floats  # of the costs
+    failures: Floats  # calls that gave no score
 
+    @classmethod
+    def empty(cls, none: Population, by_tree: bool, objectives: int) -> "Contenders":
+        """No contenders yet."""
+        nothing = np.empty(0)
+        return cls(none, by_tree, nothing, np.empty((0, 1 + objectives)), nothing, nothing)
+
+    def _take(self, kept: Integers) -> "Contenders":
+        columns = (self.counts, self.sums, self.squares, self.failures)
+        return Contenders(self.programs.take(kept), self.by_tree, *(each[kept] for each in columns))
+
+    @np.errstate(all="ignore")
     def add(self, programs: Population, scores: Scores, objectives: int) -> "Contenders":
         """Take in the scores of the first of these programs. Those of one program are pooled."""
-        new = np.flatnonzero(np.isfinite(scores.costs))
-        if not len(new):
-            return self
-        costs = scores.costs[new]
+        new = programs.sizes[: len(scores.costs)].nonzero()[0]
+        scores = scores.take(new).widened(objectives or scores.errors.shape[1])
+        failed = np.isnan(scores.costs)
         programs = Population.join([self.programs, programs.take(new)])
         which, firsts = fingerprints.Register().enter(
             fingerprints.of_programs(programs, self.by_tree)
         )
-        rows = np.column_stack([costs, scores.errors[new, :objectives]])
+        rows = np.column_stack([scores.costs, scores.errors[:, :objectives]])
+        rows[failed] = 0
         sums = np.zeros((len(firsts), 1 + objectives))
         np.add.at(sums, which, np.concatenate([self.sums, rows]))
         pooled = Contenders(
             programs.take(firsts),
             self.by_tree,
-            group_sums(which, np.concatenate([self.counts, np.ones(len(new))])),
+            group_sums(which, np.concatenate([self.counts, ~failed])),
             sums,
-            group_sums(which, np.concatenate([self.squares, costs**2])),
+            group_sums(which, np.concatenate([self.squares, rows[:, 0] ** 2])),
+            group_sums(which, np.concatenate([self.failures, failed])),
         )
+        pooled = pooled._take(pooled.counts.nonzero()[0])
         # Keep the proven, and the newcomers that look best.
         bounds = (pooled.bound(DOUBT), pooled.bound(0))
         kept = np.unique([bound.argsort(kind="stable")[:CONTENDERS] for bound in bounds])
         if objectives:
-            order, undominated = pareto_order(sums[:, 1:] / pooled.counts[:, None])
+            order, undominated = pareto_order(pooled.means()[:, 1:])
             kept = np.union1d(kept, order[: min(undominated, 4 * CONTENDERS)])
-        return Contenders(
-            pooled.programs.take(kept),
-            self.by_tree,
-            pooled.counts[kept],
-            sums[kept],
-            pooled.squares[kept],
-        )
+        return pooled._take(kept)
 
+    def means(self) -> Floats:
+        """Each program's mean cost and objectives; infinite if it fails too often to rely on."""
+        means = self.sums / self.counts[:, None]
+        unreliable = self.failures > FLAKY * (self.counts + self.failures)
+        return np.where(np.isnan(means) | unreliable[:, None], np.inf, means)
+
+    @np.errstate(all="ignore")
     def bound(self, errors: float) -> Floats:
         """Each mean cost, plus so many standard errors of the noise seen in repeated scores."""
-        means = self.sums[:, 0] / self.counts
-        scatter = (self.squares - self.counts * means**2).sum() / max((self.counts - 1).sum(), 1)
-        return means + errors * np.sqrt(max(scatter, 0) / self.counts)
+        means = self.means()[:, 0]
+        scatter = self.squares - self.counts * means**2
+        known = np.isfinite(scatter)
+        variance = scatter[known].sum() / max((self.counts[known] - 1).sum(), 1)
+        return means + errors * np.sqrt(min(max(variance, 0), WORST) / self.counts)
+
+    def proven(self, goal: float) -> bool:
+        """Whether some program's mean is at most this cost, beyond doubt."""
+        return bool(((self.counts >= PROOF) & (self.bound(DOUBT) <= goal)).any())
 
     def retests(self, count: int) -> Population:
         """Programs to score again: the leader, and those with most hope of beating it."""
@@ -117,13 +140,15 @@ class Contenders:
 
     def front(self) -> Front:
         """The trade-offs by mean score, among the programs that were scored often enough."""
-        means = self.sums / self.counts[:, None]
+        means = self.means()
         scores = Scores(means[:, 0], means[:, 1:])
         empty = Front(self.programs.take(np.arange(0)), scores.take(np.arange(0)))
         if not len(means):
             return empty
         doubted = self.bound(DOUBT)
-        leader = np.where(self.counts >= min(self.counts.max(), 3), doubted, np.inf).argmin()
+        leader = np.lexsort((doubted, self.counts < min(self.counts.max(), 3), doubted == np.inf))[
+            0
+        ]
         # A newcomer with one lucky score must not pass the leader.
         kept = np.flatnonzero((scores.costs > scores.costs[leader]) & (self.counts > 1))
         kept = np.concatenate([[leader], kept])

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from grammarevo.errors import InputError
-from grammarevo.evaluation.function import spread
 from grammarevo.programs.arrays import Floats, Integers
 from grammarevo.programs.fingerprints import Register
 from grammarevo.programs.scores import Scores
@@ -38,7 +37,7 @@ class ScoreCache:
                     "for another. It must return one for each test case, every time."
                 )
             width = errors.shape[1]
-            self.errors = spread(self.costs, width)
+            self.errors = np.full((len(self.costs), width), np.nan)
         if stop > len(self.costs):
             capacity = stop if not start else 1 << stop.bit_length()
             old_costs, old_errors = self.costs[:start], self.errors[:start]
@@ -46,7 +45,7 @@ class ScoreCache:
             self.costs[:start], self.errors[:start] = old_costs, old_errors
         self.costs[start:stop] = costs
         if width:
-            self.errors[start:stop] = spread(costs, width) if errors is None else errors
+            self.errors[start:stop] = np.nan if errors is None else errors
         self.filled = stop
 
     def scores(self, rows: Integers) -> Scores:

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from grammarevo.algorithms import ALGORITHMS
 from grammarevo.errors import InputError, RunError, whole_number
@@ -14,16 +14,13 @@ from grammarevo.evaluation.crew import worker_count
 from grammarevo.evaluation.spreading import spread_calls
 from grammarevo.grammar.diagnostics import join_diagnostics
 from grammarevo.search import statistics
+from grammarevo.search.formats import as_csv, without_infinities
 from grammarevo.search.identity import plain_data
 from grammarevo.search.problem import Problem
-from grammarevo.search.scoring import without_infinities
 from grammarevo.search.statistics import Contrast, Design, Summary
-from grammarevo.search.trial_log import TrialLog, as_csv
+from grammarevo.search.trial_log import TrialLog
 from grammarevo.search.trials import MOST_TRIALS, Job, Plan, Trial, make_plan, run_job
 from grammarevo.search.variants import Algorithms, read_variants
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 FIRST_RUNS = 3  # if this many have failed, and one of each algorithm, the rest would too
 
@@ -71,13 +68,11 @@ class Comparison:
             row |= {f"setting_{name}": value for name, value in row.pop("settings").items()}
         return as_csv(rows)
 
-    def figure(self) -> "Figure":
-        """Each algorithm's mean best fitness against evaluations."""
-        from grammarevo.display.plots import curves_figure
-
+    def curves(self) -> dict[str, list[Any]]:
+        """For each algorithm, each run's best fitness against evaluations."""
         groups = _by_algorithm([each.algorithm for each in self.summaries], self.runs)
         curves = {label: [run.curve for run in runs if run.curve] for label, runs in groups.items()}
-        return curves_figure({label: each for label, each in curves.items() if each}, self.problem)
+        return {label: each for label, each in curves.items() if each}
 
     def __repr__(self) -> str:
         labels = [summary.algorithm for summary in self.summaries]
@@ -87,6 +82,11 @@ class Comparison:
         from grammarevo.display.comparison import comparison_view
 
         return comparison_view(self)
+
+    def _repr_html_(self) -> str:
+        from grammarevo.display.notebook import as_html
+
+        return as_html(self)
 
 
 def compare(

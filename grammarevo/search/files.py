@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from grammarevo.errors import InputError
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
@@ -27,3 +29,11 @@ def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None
         file.write(
             content.encode(errors="backslashreplace") if isinstance(content, str) else content
         )
+
+
+def write_requested(path: Path, content: str | bytes) -> None:
+    """Write a file that the user asked for, or say why that can't be done."""
+    try:
+        write_atomically(path, content)
+    except OSError as error:
+        raise InputError(f"Can't write {path}: {error.strerror}.") from None

@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from grammarevo.algorithms.shrinking import smaller_versions
+from grammarevo.algorithms.shrinking import shrinkable, smaller_versions
+from grammarevo.programs.fingerprints import Register, of_programs
 from grammarevo.programs.population import Population
 from grammarevo.search.archive import Contenders
 
 if TYPE_CHECKING:
     from grammarevo.search.loop import Search
 
-SHRINK_STEP = 8  # nodes to a batch
+SHRINK_STEP = 2  # nodes to a batch
 RETEST_STEP = 18
 
 
@@ -21,12 +22,15 @@ class Finishing:
 
     def __init__(self, search: "Search") -> None:
         self.search = search
-        self.allowance = search.evaluations + max(search.evaluations // 10, 200)
+        self.allowance = search.evaluations + max(search.evaluations // 10, 300)
         self.checking = False  # the batch is the winner, whose new score is only compared
         self.batches = self._batches()
 
     def _batches(self) -> Iterator[Population]:
         search = self.search
+        unproven = search.algorithm.unproven()
+        if len(unproven) and not search.ledger.solution and search.budget() > 1:
+            yield unproven.take(np.arange(int(min(len(unproven), search.budget() - 1))))
         if not len(search.winner().programs):
             return
         if search.problem.noisy:
@@ -47,12 +51,18 @@ class Finishing:
             yield ledger.archive.retests(int(min(self.search.budget(), RETEST_STEP)))
 
     def _shrinking(self) -> Iterator[Population]:
-        search, node = self.search, 0
+        search, node, tried = self.search, 0, Register()
         while self._room(1):
             program = search.winner().programs
-            nodes = np.arange(node, min(node + SHRINK_STEP, program.sizes[0]))
+            nodes = shrinkable(program, search.base)
+            nodes = nodes[nodes >= node][:SHRINK_STEP]
+            self.allowance -= 1  # so that steps which find nothing new to try end too
             if not len(nodes):
                 return
             versions = smaller_versions(program, nodes, search.base, search.rng)
-            yield versions.take(np.arange(min(len(versions), search.budget() - 1), dtype=np.int64))
-            node += SHRINK_STEP * (search.winner().programs.sizes[0] == program.sizes[0])
+            keys = of_programs(Population.join([program, versions]), search.setup.by_tree)
+            tried.enter(keys[:1])
+            _, new = tried.enter(keys[1:], int(min(search.budget() - 1, len(keys))))
+            yield versions.take(new)
+            if search.winner().programs.sizes[0] == program.sizes[0]:
+                node = nodes[-1] + 1

@@ -58,14 +58,16 @@ class Ledger:
         if len(self.history) > MOST_MILESTONES:
             self.history, self.stride = self.history[::2], 2 * self.stride
 
-    def require_a_score(self, fair_try: int | None = None) -> None:
-        """Fail the run if no call has given a score: at its end, or after so many evaluations."""
-        if self.good_calls or (fair_try and (self.evaluations < fair_try or not self.failures)):
+    def require_a_score(self, scored: bool, fair_try: int | None = None) -> None:
+        """Fail the run unless it has `scored`: at its end, or after so many evaluations."""
+        if scored or (fair_try and (self.evaluations < fair_try or not self.failures)):
             return
         if self.failures:
             first = next(iter(self.failures.values()))
             what = f"Every one of the first {self.fitness_calls:,} fitness calls failed. The first"
-            if self.fitness_calls == 1:
+            if self.good_calls:
+                what = "Every call on the full set of test cases failed. The first failure"
+            elif self.fitness_calls == 1:
                 what = "The only fitness call failed. It"
             raise RunError(f"{what} was on the program:\n\n{first.program}\n\n{first.detail}")
         if self.invalid:

@@ -14,18 +14,17 @@ from grammarevo.programs.layout import layout_of
 from grammarevo.programs.model import base_model
 from grammarevo.programs.population import Population
 from grammarevo.programs.scores import Scores
-from grammarevo.search.archive import DOUBT, Contenders, Front
+from grammarevo.search.archive import Contenders, Front
 from grammarevo.search.cache import ScoreCache
 from grammarevo.search.finishing import Finishing
 from grammarevo.search.generation import Generation
 from grammarevo.search.ledger import Ledger
 from grammarevo.search.result import Milestone, Result
-from grammarevo.search.settings import prepare
+from grammarevo.search.settings import names_a_grammar, prepare
 from grammarevo.search.starting import make_algorithm
 from grammarevo.search.summary import summarise
 
 RETEST_SHARE = 0.2
-PROOF = 10  # scores before a noisy mean can count as reaching the target
 FIRST_CALLS = 100
 FINISHING_TIME = 0.02
 
@@ -38,7 +37,7 @@ class Search:
 
     def __init__(self, problem: Any, fitness: Any = None, **keywords: Any) -> None:
         self.started = monotonic()
-        if fitness is None and hasattr(problem, "rules") and hasattr(problem, "start"):
+        if fitness is None and names_a_grammar(problem):
             fitness = _told
         self.problem, self.settings = prepare(problem, fitness, keywords)
         problem, settings = self.problem, self.settings
@@ -51,9 +50,7 @@ class Search:
         none = self.setup.initial.take(np.arange(0))
         width = self.setup.objectives
         self._no_front = Front(none, Scores(np.empty(0), np.empty((0, width))))
-        noisy = Contenders(
-            none, self.setup.by_tree, np.empty(0), np.empty((0, 1 + width)), np.empty(0)
-        )
+        noisy = Contenders.empty(none, self.setup.by_tree, width)
         self.ledger = Ledger(noisy if problem.noisy else self._no_front)
         self.cache = ScoreCache()
         self.current: Generation | None = None
@@ -94,11 +91,11 @@ class Search:
         if reason == "interrupted":
             if not self._finishing:
                 self._begin_finishing()
-            self.done = True
+            self.done, self._asked = True, None
 
     def result(self) -> Result:
         """The run so far."""
-        self.ledger.require_a_score()
+        self.ledger.require_a_score(scored=len(self.winner().programs) > 0)
         return summarise(self)
 
     @property
@@ -303,7 +300,9 @@ class Search:
         ledger.generations += 1
         if (ledger.generations - 1) % ledger.stride == 0:
             ledger.mark(self.milestone(generation.programs, scores))
-        ledger.require_a_score(min(self.settings.population or FIRST_CALLS, FIRST_CALLS))
+        ledger.require_a_score(
+            ledger.good_calls > 0, min(self.settings.population or FIRST_CALLS, FIRST_CALLS)
+        )
         if self.problem.noisy and len(ledger.archive.programs):
             ledger.retests_owed += RETEST_SHARE * len(generation.programs)
         if not ledger.solution:
@@ -326,9 +325,8 @@ class Search:
         """A noisy fitness reaches the target only when its mean does so beyond doubt."""
         archive, target = self.ledger.archive, self.problem.target
         if isinstance(archive, Contenders) and target is not None and not self.problem.solved:
-            proven = (archive.counts >= PROOF) & (archive.bound(DOUBT) <= target * self.signs[0])
-            winner = self.winner()
-            if proven.any() and winner.scores.costs[0] <= target * self.signs[0]:
+            winner, goal = self.winner(), target * self.signs[0]
+            if archive.proven(goal) and winner.scores.costs[0] <= goal:
                 self._propose(winner.programs, winner.scores)
 
     def _begin_finishing(self) -> None:

@@ -17,10 +17,11 @@ from threading import Thread
 from typing import Any
 
 import numpy as np
-from numba import config, njit, types
+from numba import config, types
 
 from grammarevo.evaluation.in_process import InProcess
 from grammarevo.evaluation.warden import kill_children
+from grammarevo.programs.kernels import allocating
 
 MARK = "GRAMMAREVO_RESCUE"  # in the new command's environment: "time" or "interrupted"
 CALL, STATE = range(2)
@@ -88,7 +89,7 @@ def standing_by(scorer: Any, folder: Path, seconds_left: float, output: int) -> 
         os.close(writer)
 
 
-@njit(cache=True, nogil=True)
+@allocating
 def _stand_by(
     flags: Any, signals: int, output: int, ticks_left: float, addresses: Any, scratch: Any
 ) -> None:

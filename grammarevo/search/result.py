@@ -1,12 +1,12 @@
 """What a run found, as plain data."""
 
-import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from grammarevo.grammar import Grammar
 from grammarevo.models.learned import ProbabilityTable
 from grammarevo.programs.tree import Tree
+from grammarevo.search.formats import finite
 
 
 @dataclass(frozen=True)
@@ -116,9 +116,6 @@ class Result:
 
 
 def _plain(candidate: Candidate) -> dict[str, Any]:
-    def finite(value: float | None) -> float | None:
-        return value if value is not None and math.isfinite(value) else None
-
     return {
         "program": candidate.program,
         "fitness": finite(candidate.fitness),

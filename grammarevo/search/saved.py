@@ -1,11 +1,9 @@
 """A saved run's `run.json`, in the format of docs/saved-runs.md, which every release must read."""
 
 import errno
-import json
 import math
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from itertools import count
 from os import PathLike
 from pathlib import Path
@@ -17,6 +15,7 @@ from grammarevo.grammar import Constant, Grammar, Production, Reference, Rule, S
 from grammarevo.models.learned import ProbabilityTable
 from grammarevo.programs.layout import layout_of
 from grammarevo.programs.tree import Tree
+from grammarevo.search.formats import explaining, read_versioned
 from grammarevo.search.result import Candidate, Failures, Milestone, Result
 
 FORMAT, VERSION = "grammarevo run", 1
@@ -81,31 +80,13 @@ def read_document(folder: str | PathLike[str]) -> dict[str, Any]:
         cause = f"it has no {RUN_FILE}" if Path(folder).is_dir() else "there is no such folder"
         raise InputError(f"{folder} is not a saved run: {cause}.{hint}")
     with reading(folder):
-        document = json.loads(path.read_bytes())
-        if document["format"] != FORMAT:
-            raise InputError(f"{path} is not from a grammarevo run.")
-        if document["version"] > VERSION:
-            raise InputError(
-                f"{path} is in version {document['version']} of the format, and this grammarevo "
-                f"reads up to {VERSION}. Upgrade it."
-            )
-    return document
+        return read_versioned(path, FORMAT, VERSION)
 
 
-@contextmanager
-def reading(folder: str | PathLike[str]) -> Iterator[None]:
+def reading(folder: str | PathLike[str]) -> AbstractContextManager[None]:
     """Turns whatever a damaged run.json causes into a message."""
-    try:
-        yield
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(f"Can't read {_run_file(folder)}: {error.strerror}.") from None
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError(
-            f"{_run_file(folder)} is damaged ({type(error).__name__}: {error}). "
-            "The best program is also in best.txt, beside it."
-        ) from None
+    advice = "The best program is also in best.txt, beside it."
+    return explaining(_run_file(folder), if_damaged=advice)
 
 
 def _run_file(folder: str | PathLike[str]) -> Path:

@@ -1,6 +1,5 @@
 """The score of one given program."""
 
-import json
 from contextlib import closing
 from math import isnan
 from typing import Any
@@ -23,11 +22,6 @@ def score_program(problem: Problem, tree: Tree) -> dict[str, Any]:
         if problem.test:
             found["test"] = float(_call(scorer, tree, "test").fitness[0])
     return found | {"solved": bool(scored.solved), "size": tree.size, "depth": tree.depth}
-
-
-def without_infinities(score: dict[str, Any]) -> dict[str, Any]:
-    """A score for JSON, which has only null for a number that is not finite."""
-    return json.loads(json.dumps(score), parse_constant=lambda _: None)
 
 
 def _call(scorer: Scorer, tree: Tree, role: str) -> Scored:

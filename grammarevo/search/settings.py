@@ -3,10 +3,12 @@
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from os import PathLike
 from typing import Any
 
 from grammarevo.algorithms import ALGORITHMS, DEFAULT_ALGORITHM, algorithm_named
 from grammarevo.errors import InputError, one_of, real_number, suggest, whole_number
+from grammarevo.grammar import Grammar
 from grammarevo.programs.sampling import METHODS
 from grammarevo.programs.tree import Tree
 from grammarevo.search.loading import OPTIONAL_NAMES, load_problem
@@ -103,3 +105,10 @@ def _problem(subject: Any, fitness: Any, defined: Mapping[str, Any]) -> Problem:
             raise InputError("Give a grammar and a fitness, or a Problem, or a problem module.")
         subject = load_problem(subject)
     return replace(subject, **defined)
+
+
+def names_a_grammar(subject: Any) -> bool:
+    """Whether this is a grammar, its text or its file, rather than a whole problem."""
+    if isinstance(subject, str | PathLike):
+        return "::=" in str(subject) or str(subject).lower().endswith((".bnf", ".pybnf"))
+    return isinstance(subject, Grammar)

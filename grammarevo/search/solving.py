@@ -58,6 +58,11 @@ def solve(
     """
     if fitness is None and isinstance(problem, Grammar):
         raise InputError("solve needs a fitness to go with the grammar.")
+    if progress is not None and not callable(progress):
+        raise InputError(
+            "progress must be a function. For the command's display, import Progress from "
+            "grammarevo.display.progress, and pass one inside its `with` block."
+        )
     if resume and out is None:
         raise InputError("To resume, name the run's folder too: --out DIR --resume.")
     with ExitStack() as stack:

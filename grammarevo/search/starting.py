@@ -31,6 +31,7 @@ def make_algorithm(
         by_tree=problem.takes == "tree",
         inputs=problem.inputs,
         noisy=problem.noisy,
+        aggregated=problem.aggregate is not None,
         objectives=len(problem.directions),
         can_downsample=problem.can_downsample and not compiled,
         case_count=None if cases is None else len(cases),

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import stats
 
 from grammarevo.programs.arrays import Floats
+from grammarevo.search.formats import finite
 from grammarevo.search.trials import Trial
 
 CONFIDENCE = 0.95
@@ -117,11 +118,6 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
     for rank, (p, place) in enumerate(made):
         corrected[place] = floor = max(floor, min(1.0, p * (len(p_values) - rank)))
     return corrected
-
-
-def finite(value: float | None) -> float | None:
-    """A plain float, or None in place of NaN and infinity, which JSON lacks."""
-    return float(value) if value is not None and math.isfinite(value) else None
 
 
 def _contrast(measure: str, samples: Mapping[str, Floats]) -> list[Contrast]:

@@ -1,11 +1,9 @@
 """A comparison's folder. Each run is added as it ends, so a kill loses only those under way."""
 
-import csv
 import hashlib
-import io
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
@@ -13,6 +11,7 @@ from typing import Any, Self
 from grammarevo.errors import GrammarevoError, InputError
 from grammarevo.programs.parsing import parse_program
 from grammarevo.search.files import write_atomically
+from grammarevo.search.formats import as_csv
 from grammarevo.search.identity import describe, plain_data
 from grammarevo.search.scoring import score_program
 from grammarevo.search.trials import Job, Plan, Trial
@@ -145,17 +144,3 @@ class TrialLog:
                 f"The fitness or its data has changed: a program that scored {trial.fitness:g} in "
                 f"{self.folder} now scores {now:g}. Start again in a new folder."
             )
-
-
-def as_csv(rows: Sequence[Mapping[str, Any]]) -> str:
-    """Rows as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-
-    def inert(cell: Any) -> Any:
-        risky = isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@"))
-        return f"'{cell}" if risky else cell
-
-    stream = io.StringIO()
-    writer = csv.writer(stream)
-    writer.writerows(rows[:1])  # its keys are the header
-    writer.writerows(map(inert, row.values()) for row in rows)
-    return stream.getvalue()

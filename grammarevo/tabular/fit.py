@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from grammarevo.errors import InputError
+from grammarevo.search.formats import finite
 from grammarevo.tabular.model import Model
 
 Scores = dict[str, float | None]
@@ -85,5 +86,6 @@ def scores(measured: dict[str, np.ndarray], target: Any, classifies: bool) -> Sc
                 "rmse": np.sqrt(loss.mean()),
                 "mae": miss.mean(),
             }
-    finite = {name: float(value) if np.isfinite(value) else None for name, value in found.items()}
-    return finite | {"undefined_rows": int(measured["undefined"].sum())}
+    return {name: finite(value) for name, value in found.items()} | {
+        "undefined_rows": int(measured["undefined"].sum())
+    }

@@ -3,11 +3,12 @@
 import csv
 from collections.abc import Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
-from grammarevo.tabular.columns import Kind, is_number
+from grammarevo.search.formats import inert
+from grammarevo.tabular.columns import Kind
 from grammarevo.tabular.model import Model
 from grammarevo.tabular.reading import find_column, read_table
 
@@ -48,10 +49,10 @@ def predict_table(
 def write_csv(columns: Sequence[tuple[str, np.ndarray]], stream: IO[str]) -> None:
     """Write columns so that a spreadsheet runs none of their text as a formula."""
     writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(_inert(name) for name, _ in columns)
+    writer.writerow(inert(name) for name, _ in columns)
     for start in range(0, len(columns[0][1]), _ROWS_AT_ONCE):
         pieces = (values[start : start + _ROWS_AT_ONCE].tolist() for _, values in columns)
-        writer.writerows(zip(*(map(_inert, piece) for piece in pieces)))
+        writer.writerows(zip(*(map(inert, piece) for piece in pieces)))
 
 
 def _kept(path: Path, keep: Sequence[str]) -> list[tuple[str, np.ndarray]]:
@@ -60,8 +61,3 @@ def _kept(path: Path, keep: Sequence[str]) -> list[tuple[str, np.ndarray]]:
         return []
     table = read_table(path, kinds=dict.fromkeys(keep, "raw"), others="skip")
     return [(name, column.to_numpy(dtype=object)) for name, column in table.items()]
-
-
-def _inert(value: Any) -> Any:
-    risky = isinstance(value, str) and value.lstrip()[:1] in tuple("=+-@") and not is_number(value)
-    return f"'{value}" if risky else value

@@ -8,6 +8,7 @@ from typing import Any
 
 from grammarevo.errors import InputError, RunError
 from grammarevo.search.files import write_atomically
+from grammarevo.search.formats import explaining, read_versioned
 from grammarevo.search.saved import new_run_folder
 from grammarevo.tabular.encoding import Encoding, Input
 from grammarevo.tabular.fit import Entry, Fit
@@ -62,21 +63,12 @@ def save_fit(fit: Fit, folder: Path | None = None) -> Path:
 def load_fit(folder: str | PathLike[str]) -> Fit:
     """Open what `grammarevo fit` saved. Nothing in it is run as code."""
     path = Path(folder, FIT_FILE)
-    try:
-        data = json.loads(path.read_text(encoding="utf-8-sig"))
-        if data["format"] != FORMAT:
-            raise InputError("It is not a saved fit.")
-        if data["version"] > VERSION:
-            raise InputError("A later release of grammarevo saved it. Upgrade to open it.")
-        return _from_dict(data)
-    except OSError as error:
-        raise InputError(
-            f"{path} can't be read: {error.strerror}. Give a folder that `grammarevo fit` saved."
-        ) from None
-    except InputError as error:
-        raise InputError(f"{path} can't be used. {error}") from None
-    except (ValueError, LookupError, TypeError, RecursionError) as error:
-        raise InputError(f"{path} is damaged ({type(error).__name__}: {error}).") from None
+    with explaining(path, if_unreadable="Give a folder that `grammarevo fit` saved."):
+        data = read_versioned(path, FORMAT, VERSION)
+        try:
+            return _from_dict(data)
+        except InputError as error:
+            raise InputError(f"{path} can't be used. {error}") from None
 
 
 def _plain(entry: Entry) -> dict[str, Any]:

@@ -15,10 +15,12 @@ from click.testing import CliRunner
 
 from grammarevo import InputError, Problem, RunError, compare, solve
 from grammarevo.cli import main
+from grammarevo.display.plots import curves_figure
 
 WORDS = "<w> ::= <c> | <c><w>\n<c> ::= a | b | c"
 SMALL = {"population": 20, "evaluations": 200, "workers": 1}
 MODULE = """
+from grammarevo.display.plots import curves_figure
 from grammarevo import Problem
 
 def problem(goal=4, scale=1):
@@ -164,7 +166,7 @@ def test_an_algorithm_that_finds_no_valid_program_ranks_worst():
     assert found.contrasts[0].first_lower == 1
     assert "4 of the runs of ge:codons=2,wraps=0 gave no program" in found.notes[0]
     json.dumps(found.to_dict(), allow_nan=False)
-    assert len(found.figure().axes[0].lines) == 1
+    assert len(curves_figure(found.curves(), found.problem).axes[0].lines) == 1
 
 
 def test_a_broken_fitness_ends_the_comparison_early():

@@ -177,3 +177,50 @@ def test_solve_prints_and_writes_nothing(capfd, tmp_path):
 def test_a_bad_option_is_named(options, message):
     with pytest.raises(InputError, match=message):
         solve(WORDS, len, **options)
+
+
+@pytest.mark.parametrize("bad", [np.inf, np.nan])
+def test_a_noisy_program_that_mostly_fails_does_not_win(bad):
+    noise = random.Random(1)
+
+    def fitness(text):
+        return 1 + noise.random() if "a" not in text else 0 if noise.random() < 0.1 else bad
+
+    result = solve(WORDS, fitness, noisy=True, target=0.5, seed=1, evaluations=3000)
+    assert not result.solved
+    assert "a" not in result.program
+
+
+def test_infinite_and_huge_scores_are_scores():
+    assert solve(WORDS, lambda text: np.inf, noisy=True, evaluations=100).fitness == np.inf
+    result = solve(WORDS, lambda text: 10**400 * (text == "a"), maximize=True, seed=1, target=5)
+    assert (result.program, result.fitness, result.failures) == ("a", np.inf, [])
+
+
+def test_a_plain_penalty_among_errors_is_worst_on_every_case():
+    def run(penalty):
+        def fitness(text):
+            return penalty if len(text) > 8 else errors(text)
+
+        return solve(WORDS, fitness, aggregate=np.mean, seed=1, target=0).solved_at
+
+    assert run(1.0) < 3 * run([1.0] * 7)
+
+
+def test_told_scores_past_the_first_solution_are_not_lost():
+    search = Search("<s> ::= <int:0..999>", seed=1, target=5, evaluations=9)
+    programs = search.ask()
+    search.tell([5, 0] + [9] * (len(programs) - 2))
+    assert (search.program, search.fitness) == (programs[1], 0)
+
+
+def test_the_last_leaders_of_a_downsampled_run_are_scored_on_every_case():
+    for seed in range(4):
+        sampled = []
+
+        def fitness(text, cases, sampled=sampled):
+            sampled.append(random.Random(text).random())
+            return np.full(len(cases), sampled[-1])
+
+        result = solve(WORDS, fitness, cases=1000, aggregate=np.max, seed=seed, evaluations=200)
+        assert result.fitness <= sorted(set(sampled))[1]
