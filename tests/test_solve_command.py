@@ -261,7 +261,10 @@ def test_json_is_alone_on_stdout_whatever_the_module_prints():
         "    return len(program)\n"
     )
     done = subprocess.run(
-        [*COMMAND, "--json", "--evaluations", "50"], capture_output=True, text=True, timeout=300
+        [*COMMAND, "--json", "--evaluations", "50", "--seed", "1"],
+        capture_output=True,
+        text=True,
+        timeout=300,
     )
     assert json.loads(done.stdout)["fitness"] == 1
     for word in ("loading", "leaving", "python", "native", "original"):

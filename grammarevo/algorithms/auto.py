@@ -9,7 +9,7 @@ import numpy as np
 from grammarevo.algorithms.base import Algorithm, Setup
 from grammarevo.algorithms.breeding import SOURCES, TUNE, Account, breed
 from grammarevo.algorithms.downsampling import MANY_CASES, CaseSampler
-from grammarevo.algorithms.islands import MAIN, MOST_ISLANDS, SCOUT_SIZE, Islands
+from grammarevo.algorithms.islands import MAIN, MOST_ISLANDS, SCOUT_SIZE, Islands, first_settlers
 from grammarevo.algorithms.novelty import Novelty
 from grammarevo.algorithms.pool import Pool
 from grammarevo.errors import InputError, one_of
@@ -24,7 +24,6 @@ from grammarevo.programs.scores import MOST_COLUMNS, Scores
 
 INGREDIENTS = (*SOURCES, "contexts", "lexicase", "adaptation", "scouts", "restarts", "novelty")
 SMALLEST_BATCH, LARGEST_BATCH, LARGEST_POOL = 16, 4_000, 1_000
-FIRST_ROOM = 150  # nodes beyond the grammar's smallest program, for the main line's first programs
 LESSON = 100  # programs that the model is learned from
 RELEARN, RECHOOSE, RESCORE = 3, 12, 4  # generations between those tasks
 
@@ -127,9 +126,12 @@ class Auto(Algorithm):
     def _founders(self, count: int) -> Population:
         """Random programs for the main line, after the user's own at the very start."""
         given = self.setup.initial.take(np.arange(0 if self.steps else len(self.setup.initial)))
-        least = int(self.base.bounds.smallest[-1, 0])
-        sizes = least, min(least + FIRST_ROOM, self.base.limits.max_size)
-        drawn = draw(self.base, 2 * count, self.rng, self.setup.initialisation or "ptc2", sizes)
+        method = self.setup.initialisation
+        drawn = (
+            draw(self.base, 2 * count, self.rng, method)
+            if method
+            else first_settlers(self.base, 2 * count, self.rng)
+        )
         programs = Population.join([given, drawn])
         new = self.novelty.unseen(programs, np.arange(len(programs)), max(count, len(given)))
         self.arrivals = np.full(len(new), MAIN)

@@ -18,8 +18,15 @@ MAIN = 0
 MOST_ISLANDS = 256
 SCOUT_SIZE = 16
 SCOUT_SHARE = (0.1, 0.75)
-SCOUT_ROOM = (20, 80)  # nodes beyond the grammar's smallest program
+FIRST_ROOM = 150  # nodes beyond the grammar's smallest program
+SCOUT_ROOM = (20, 80)  # likewise
 SCOUT_PATIENCE, MAIN_PATIENCE = 5, 150  # generations with no better program
+
+
+def first_settlers(base: Model, count: int, rng: np.random.Generator) -> Population:
+    """Random programs for the main line. Most are small, which suits a small budget."""
+    aims = base.bounds.smallest[-1, 0] - 1 + ((FIRST_ROOM + 2) ** rng.random(count)).astype(int)
+    return grow(base, whole_programs(base, count)._replace(aim=aims), rng)
 
 
 @dataclass(eq=False)

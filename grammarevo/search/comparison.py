@@ -84,9 +84,9 @@ class Comparison:
         return comparison_view(self)
 
     def _repr_html_(self) -> str:
-        from grammarevo.display.notebook import as_html
+        from grammarevo.display.notebook import html_of
 
-        return as_html(self)
+        return html_of(self)
 
 
 def compare(

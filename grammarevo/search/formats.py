@@ -5,7 +5,7 @@ import io
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -33,10 +33,7 @@ def inert(cell: Any) -> Any:
 def as_csv(rows: Sequence[Mapping[str, Any]]) -> str:
     """Rows as CSV, under a header of their keys."""
     stream = io.StringIO()
-    lines: list[Iterable[Any]] = [
-        *(row.keys() for row in rows[:1]),
-        *(row.values() for row in rows),
-    ]
+    lines = [*map(list, rows[:1]), *(list(row.values()) for row in rows)]
     csv.writer(stream).writerows(map(inert, line) for line in lines)
     return stream.getvalue()
 
