@@ -47,6 +47,7 @@ class Auto(Algorithm):
         self.enabled[TUNE] &= bool(self.base.layout.constants) and not setup.tunes_constants
         if not self.enabled.any():
             raise InputError("without must leave at least one source of offspring.")
+        self.repeats = "novelty" in self.without
         self.method = "fitness" if "lexicase" in self.without else "cases"
         self.method = "objectives" if setup.objectives else self.method
         self.spent = self.steps = 0

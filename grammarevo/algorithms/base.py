@@ -47,6 +47,8 @@ class Algorithm(ABC):
     """The attributes that, with the random state, fix the rest of the run."""
     from_paper: ClassVar[bool] = True
     """A paper's algorithm is run as published: one objective, no tuning, no shrinking."""
+    repeats = True
+    """Whether it may put a program forward twice, so that a cache of scores is worth keeping."""
     cases: Integers | None = None
     """The test cases to score the last `ask` on, or None for all."""
 

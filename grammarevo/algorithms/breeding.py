@@ -10,6 +10,7 @@ from grammarevo.algorithms.tuning import nudge
 from grammarevo.algorithms.variation import Edits, edit, random_nodes
 from grammarevo.models.chosen_contexts import Learned
 from grammarevo.programs.arrays import Flags, Floats, Integers
+from grammarevo.programs.kernels import kernel
 from grammarevo.programs.layout import Layout
 from grammarevo.programs.mapper import Jobs, grow
 from grammarevo.programs.model import Model
@@ -76,9 +77,9 @@ def breed(
     )
     grown, modelled = ends[SWAP], ends[REGROW]
     jobs = _jobs(pool, edited[:grown], cuts[:grown], ends, base, rng)
-    jobs.state[:modelled] = learned.contexts.state[
-        learned.contexts.rules_used(pool)[cuts[:modelled]]
-    ]
+    hosts = pool.take(edited[:modelled])
+    places = cuts[:modelled] - pool.offsets[edited[:modelled]] + hosts.offsets[:-1]
+    jobs.state[:modelled] = learned.contexts.state[learned.contexts.rules_used(hosts)[places]]
     material = Population.join(
         [
             pool,
@@ -102,8 +103,10 @@ def _jobs(
     rng: np.random.Generator,
 ) -> Jobs:
     """New material is mostly small, but the model may rebuild a subtree at twice its size."""
-    symbols, old = base.layout.symbol[pool.productions[cuts]], pool.shape.end[cuts] - cuts
-    depths = base.limits.max_depth - pool.shape.depth[cuts].astype(np.int64)
+    symbols, old = base.layout.symbol[pool.productions[cuts]], pool.ends[cuts] - cuts
+    depths = np.full(len(cuts), base.limits.max_depth)
+    if base.limits.max_depth < base.limits.max_size:
+        depths -= pool.shape.depth[cuts]
     least = base.bounds.smallest[np.minimum(depths, len(base.bounds.smallest) - 1), symbols]
     aims = least + (GROWTH ** rng.random(len(cuts))).astype(np.int64)
     sizes = 2 * aims
@@ -124,14 +127,32 @@ def _information(layout: Layout) -> Floats:
 
 def _open_choices(pool: Population, programs: Integers, rng: np.random.Generator) -> Integers:
     """One node of each program, more likely where there are more alternatives to try."""
-    total = np.zeros(len(pool.productions) + 1)
-    _information(pool.layout)[pool.productions].cumsum(out=total[1:])
-    starts, stops = pool.offsets[programs], pool.offsets[programs + 1]
-    points = total[starts] + (total[stops] - total[starts]) * rng.random(len(programs))
-    return np.minimum(total.searchsorted(points, "right"), stops) - 1
+    nodes, draws = np.empty(len(programs), np.int64), rng.random(len(programs))
+    _by_weight(_information(pool.layout), pool.productions, pool.offsets, programs, draws, nodes)
+    return nodes
+
+
+@kernel
+def _by_weight(
+    weight: Floats,
+    productions: Integers,
+    offsets: Integers,
+    programs: Integers,
+    draws: Floats,
+    nodes: Integers,
+) -> None:
+    for index in range(len(programs)):
+        node, stop, total = offsets[programs[index]], offsets[programs[index] + 1], 0.0
+        for each in range(node, stop):
+            total += weight[np.uint64(productions[np.uint64(each)])]
+        left = total * draws[index] - weight[productions[node]]
+        while left >= 0 and node + 1 < stop:
+            node += 1
+            left -= weight[np.uint64(productions[np.uint64(node)])]
+        nodes[index] = node
 
 
 def _larger_subtrees(pool: Population, programs: Integers, rng: np.random.Generator) -> Integers:
     """The larger of two random subtrees of each program, since most subtrees are mere leaves."""
     one, other = random_nodes(pool, programs, rng), random_nodes(pool, programs, rng)
-    return np.where(pool.shape.end[one] - one >= pool.shape.end[other] - other, one, other)
+    return np.where(pool.ends[one] - one >= pool.ends[other] - other, one, other)

@@ -49,7 +49,9 @@ class Pool:
         """
         ranking, homes, errors = self.scores.ranking(), self.homes, self.scores.errors
         newest = staying.nonzero()[0][::-1]
-        order = newest[np.lexsort((self.programs.sizes[newest], ranking[newest], homes[newest]))]
+        # NumPy sorts 16-bit keys by radix, which is several times quicker.
+        sizes = np.minimum(self.programs.sizes[newest], 0xFFFF).astype(np.uint16)
+        order = newest[np.lexsort((sizes, ranking[newest], homes[newest].astype(np.uint16)))]
         room = np.full(MOST_ISLANDS, SCOUT_SIZE)
         room[MAIN], main = size, homes[order].searchsorted(MAIN + 1)
         if main and errors.shape[1] > 1 and method != "fitness":

@@ -13,7 +13,7 @@ HOISTS = 4
 
 def shrinkable(program: Population, base: Model) -> Integers:
     """The nodes whose subtrees are larger than their symbols' smallest."""
-    sizes = program.shape.end - np.arange(len(program.productions))
+    sizes = program.ends - np.arange(len(program.productions))
     return (sizes > base.bounds.smallest[-1, program.layout.symbol[program.productions]]).nonzero()[
         0
     ]

@@ -43,7 +43,7 @@ def edit(population: Population, edits: Edits, rng: np.random.Generator) -> Popu
     starts, stops = np.empty((2, len(edits.kind), 5), np.int64)
     symbols = population.layout.symbol[population.productions]
     draws = rng.random(len(edits.kind))
-    _plan(symbols, population.shape.end, population.offsets, *edits, draws, starts, stops)
+    _plan(symbols, population.ends, population.offsets, *edits, draws, starts, stops)
     return population.assemble(starts, stops)
 
 
@@ -51,7 +51,7 @@ def graft(
     population: Population, programs: Integers, cuts: Integers, donors: Integers
 ) -> Population:
     """Each program, with the subtree at its cut replaced by the subtree at its donor node."""
-    end = population.shape.end
+    end = population.ends
     starts = np.stack([population.offsets[programs], donors, end[cuts]], axis=1)
     stops = np.stack([cuts, end[donors], population.offsets[programs + 1]], axis=1)
     return population.assemble(starts, stops)

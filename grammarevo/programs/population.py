@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grammarevo.programs.arrays import Flags, Floats, Integers, offsets_of
-from grammarevo.programs.kernels import allocating
+from grammarevo.programs.kernels import allocating, kernel
 from grammarevo.programs.layout import Layout
 from grammarevo.programs.limits import Limits
 from grammarevo.programs.rendering import Rendered, render
@@ -17,7 +17,7 @@ from grammarevo.programs.rendering import Rendered, render
 class Shape(NamedTuple):
     """Where each node stands in its tree."""
 
-    end: Integers  # one past the last node of its subtree; a next sibling starts there
+    end: Integers  # as in `Population.ends`
     depth: Integers
     height: Integers  # of its subtree; 0 for a leaf
     parent: Integers  # -1 for a root
@@ -42,6 +42,8 @@ class Population:
     @classmethod
     def join(cls, parts: Sequence["Population"]) -> "Population":
         """The programs of all the parts, in order."""
+        if len(parts) == 1:
+            return parts[0]
         return cls(
             parts[0].layout,
             np.concatenate([part.productions for part in parts]),
@@ -61,9 +63,16 @@ class Population:
         return self.offsets[1:] - self.offsets[:-1]
 
     @cached_property
+    def ends(self) -> Integers:
+        """For each node, one past the last node of its subtree. A next sibling starts there."""
+        ends = np.empty(len(self.productions), np.int32)
+        _find_ends(self.productions, self.layout.arity, ends)
+        return ends
+
+    @cached_property
     def shape(self) -> Shape:
         """The tree structure that the preorder implies."""
-        shape = Shape(*np.empty((len(Shape._fields), len(self.productions)), np.int32))
+        shape = Shape(self.ends, *np.empty((4, len(self.productions)), np.int32))
         _measure(self.productions, self.layout.first_slot, shape)
         return shape
 
@@ -127,7 +136,16 @@ def _gather(
     return new_productions, new_values, offsets
 
 
-@allocating
+@kernel
+def _find_ends(productions: Integers, arity: Integers, ends: Integers) -> None:
+    for node in range(len(productions) - 1, -1, -1):
+        end = node + 1
+        for _ in range(arity[np.uint64(productions[np.uint64(node)])]):
+            end = ends[np.uint64(end)]
+        ends[np.uint64(node)] = end
+
+
+@kernel
 def _measure(productions: Integers, first_slot: Integers, shape: Shape) -> None:
     end, depth, height, parent, slot = shape
     for node in range(len(productions) - 1, -1, -1):
@@ -136,6 +154,6 @@ def _measure(productions: Integers, first_slot: Integers, shape: Shape) -> None:
             parent[child], slot[child] = node, place
             tallest = max(tallest, height[child] + 1)
             child = end[child]
-        end[node], height[node], parent[node], slot[node] = child, tallest, -1, -1
+        height[node], parent[node], slot[node] = tallest, -1, -1
     for node in range(len(productions)):
         depth[node] = 0 if parent[node] < 0 else depth[parent[node]] + 1

@@ -29,7 +29,7 @@ class _Forest:
 
     @cached_property
     def ends(self) -> list[int]:
-        return self.population.shape.end.tolist()
+        return self.population.ends.tolist()
 
 
 class Tree:

@@ -276,8 +276,10 @@ class Search:
         if self.cache.full:
             self.cache = ScoreCache()
         unrepeatable = self.problem.noisy or self.problem.takes == "batch" or cases is not None
-        cached = self.settings.cache and not (
-            unrepeatable or self.setup.tunes_constants or self._finishing
+        cached = (
+            self.settings.cache
+            and self.algorithm.repeats
+            and not (unrepeatable or self.setup.tunes_constants or self._finishing)
         )
         cache = self.cache if cached else None
         self.current = Generation.open(programs, cases, cache, self.setup.by_tree)

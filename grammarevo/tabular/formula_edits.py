@@ -49,7 +49,7 @@ def _edited(
     base: Model,
     rng: np.random.Generator,
 ) -> Population:
-    symbol, end = base.layout.symbol[pool.productions], pool.shape.end
+    symbol, end = base.layout.symbol[pool.productions], pool.ends
 
     # Of a few nodes, cut the first that has a choice, and for a hoist some descendants.
     nodes = random_nodes(pool, np.repeat(mothers, TRIES), rng).reshape(-1, TRIES)
