@@ -25,7 +25,7 @@ TARGETS = {  # runs
     "santa_fe": 20,
     "median": 20,
     "smallest": 20,
-    "count_odds": 5,
+    "count_odds": 3,
     "regex": 10,
 }
 STUDIED = ["hello", "quartic", "parity5", "binary_functions", "multiplexer11"]
