@@ -10,22 +10,28 @@ from grammarevo.errors import InputError
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file to write, which takes the place of `path` once it is safely on disk."""
+def replacing(path: Path, durable: bool = True) -> Iterator[BinaryIO]:
+    """A file to write, which takes the place of `path` once it is whole.
+
+    Only a `durable` one waits for the disk, and so outlasts a power cut too.
+    """
     draft = path.with_name(f".{path.name}.part")
     try:
         with draft.open("wb") as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
+def write_atomically(
+    path: str | os.PathLike[str], content: str | bytes, durable: bool = True
+) -> None:
     """Write bytes, or text as UTF-8."""
-    with replacing(Path(path)) as file:
+    with replacing(Path(path), durable) as file:
         file.write(
             content.encode(errors="backslashreplace") if isinstance(content, str) else content
         )

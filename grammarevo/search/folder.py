@@ -172,8 +172,9 @@ class RunFolder:
         self.document["result"] = saved.result_data(result)
         with self._saving():
             self._write_document()
-            write_atomically(self.path / "best.txt", result.program + "\n")
-            write_atomically(self.path / "learned.bnf", result.grammar.to_bnf())
+            # These only repeat what run.json holds.
+            write_atomically(self.path / "best.txt", result.program + "\n", durable=False)
+            write_atomically(self.path / "learned.bnf", result.grammar.to_bnf(), durable=False)
         self.search.save_error = self.search.save_error or self.checkpoint_error
 
     def _hold(self) -> None:
@@ -188,7 +189,9 @@ class RunFolder:
         self._hold()
         write_atomically(self.path / saved.RUN_FILE, json.dumps(self.document, allow_nan=False))
         if not (self.path / "grammar.bnf").exists():
-            write_atomically(self.path / "grammar.bnf", self.search.problem.grammar.to_bnf())
+            write_atomically(
+                self.path / "grammar.bnf", self.search.problem.grammar.to_bnf(), durable=False
+            )
 
     @contextmanager
     def _saving(self) -> Iterator[None]:

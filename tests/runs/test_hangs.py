@@ -102,8 +102,9 @@ def test_the_command_gets_out_of_compiled_code(options, status):
         "solve", path, "--seed", 1, "--json", "--population", 20, *options
     ) as command:
         try:
-            wait_until(Path("sleepers").exists)
+            wait_until(lambda: Path("sleepers").exists() and lines("sleepers"))
             if not options:
+                time.sleep(0.5)  # for the call to get from its last line of Python into `sum`
                 command.send_signal(signal.SIGINT)
             out, _ = command.communicate(timeout=60)
         finally:
