@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from grammarevo.algorithms.base import Algorithm, Setup
-from grammarevo.algorithms.breeding import SOURCES, TUNE, Account, breed
+from grammarevo.algorithms.breeding import REGROW, SOURCES, TUNE, Account, breed
 from grammarevo.algorithms.downsampling import MANY_CASES, CaseSampler
 from grammarevo.algorithms.islands import MAIN, MOST_ISLANDS, SCOUT_SIZE, Islands, first_settlers
 from grammarevo.algorithms.novelty import Novelty
@@ -100,6 +100,9 @@ class Auto(Algorithm):
         in_main, per_scout = np.ceil(self.novelty.effort() * (wanted, SCOUT_SIZE)).astype(int)
         mothers, fathers = pool.couples(in_main, per_scout, rng)
         counts = rng.multinomial(len(mothers), self.account.shares(self.enabled))
+        # The model is the main line's. Scouts that drew on it would only follow that line.
+        modelled = counts[: REGROW + 1].sum()
+        mothers[:modelled] = pool.parents[rng.integers(0, len(pool.parents), modelled)]
         learned = self.lesson.learned(self.base)
         children = breed(pool.programs, counts, mothers, fathers, self.base, learned, rng)
 
