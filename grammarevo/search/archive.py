@@ -14,6 +14,7 @@ MOST_TRADE_OFFS = 200
 CONTENDERS = 8
 DOUBT = 2.0  # standard errors
 PROOF = 10  # scores before a mean can count as reaching the target
+TESTED = 5  # scores before a program competes on equal terms
 FLAKY = 0.2  # the share of a contender's calls that may fail
 
 
@@ -106,8 +107,8 @@ class Contenders:
         )
         pooled = pooled._take(pooled.counts.nonzero()[0])
         # Keep the proven, and the newcomers that look best.
-        bounds = (pooled.bound(DOUBT), pooled.bound(0))
-        kept = np.unique([bound.argsort(kind="stable")[:CONTENDERS] for bound in bounds])
+        orders = (pooled.standings(), pooled.bound(0).argsort(kind="stable"))
+        kept = np.unique([order[:CONTENDERS] for order in orders])
         if objectives:
             order, undominated = pareto_order(pooled.means()[:, 1:])
             kept = np.union1d(kept, order[: min(undominated, 4 * CONTENDERS)])
@@ -128,6 +129,11 @@ class Contenders:
         variance = scatter[known].sum() / max((self.counts[known] - 1).sum(), 1)
         return means + errors * np.sqrt(min(max(variance, 0), WORST) / self.counts)
 
+    def standings(self) -> Integers:
+        """The programs from best to worst. One that is barely tested can't pass one that is."""
+        doubted = self.bound(DOUBT)
+        return np.lexsort((doubted, -np.minimum(self.counts, TESTED), doubted == np.inf))
+
     def proven(self, goal: float) -> bool:
         """Whether some program's mean is at most this cost, beyond doubt."""
         return bool(((self.counts >= PROOF) & (self.bound(DOUBT) <= goal)).any())
@@ -135,7 +141,7 @@ class Contenders:
     def retests(self, count: int) -> Population:
         """Programs to score again: the leader, and those with most hope of beating it."""
         hopeful = self.bound(-DOUBT).argsort(kind="stable")[:CONTENDERS]
-        leader = self.bound(DOUBT).argmin(0, keepdims=True)
+        leader = self.standings()[:1]
         return self.programs.take(np.resize(np.concatenate([leader, hopeful]), count))
 
     def front(self) -> Front:
@@ -145,10 +151,7 @@ class Contenders:
         empty = Front(self.programs.take(np.arange(0)), scores.take(np.arange(0)))
         if not len(means):
             return empty
-        doubted = self.bound(DOUBT)
-        leader = np.lexsort((doubted, self.counts < min(self.counts.max(), 3), doubted == np.inf))[
-            0
-        ]
+        leader = self.standings()[0]
         # A newcomer with one lucky score must not pass the leader.
         kept = np.flatnonzero((scores.costs > scores.costs[leader]) & (self.counts > 1))
         kept = np.concatenate([[leader], kept])
