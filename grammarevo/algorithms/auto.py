@@ -16,7 +16,7 @@ from grammarevo.errors import InputError, one_of
 from grammarevo.models.chosen_contexts import Lesson, best_kind
 from grammarevo.models.learned import ProbabilityTable, context_tables
 from grammarevo.programs import fingerprints
-from grammarevo.programs.arrays import Integers
+from grammarevo.programs.arrays import Flags, Integers
 from grammarevo.programs.model import Model
 from grammarevo.programs.population import Population
 from grammarevo.programs.sampling import draw
@@ -58,9 +58,7 @@ class Auto(Algorithm):
     def _begin(self) -> None:
         self.pool, self.account, self.islands = Pool.empty(self.setup.initial), Account(), Islands()
         self.islands.max_size[MAIN] = self.base.limits.max_size
-        self.novelty = Novelty(
-            self.setup.by_tree, "novelty" not in self.without, self.pool.programs
-        )
+        self.novelty = Novelty(self.setup.by_tree, not self.repeats, self.pool.programs)
         self.sampler: CaseSampler | None = None
         self.task, self.cases = "breed", None
         # Of the last `ask`: each child's source and mother, and each program's island.
@@ -182,7 +180,7 @@ class Auto(Algorithm):
             bred = np.bincount(kept[self.pool.parents], minlength=len(homes))[children]
             self.account.enter(self.sources, everyone.homes[children] == MAIN, bred * better)
 
-    def _keep(self, candidates: Pool, staying: Any) -> Integers:
+    def _keep(self, candidates: Pool, staying: Flags) -> Integers:
         size = min(self.plan()[0], self.setup.population or LARGEST_POOL)
         self.pool, kept = candidates.selected(staying, size, self.method, self.rng)
         return kept

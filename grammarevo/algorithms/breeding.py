@@ -107,7 +107,7 @@ def _jobs(
     depths = np.full(len(cuts), base.limits.max_depth)
     if base.limits.max_depth < base.limits.max_size:
         depths -= pool.shape.depth[cuts]
-    least = base.bounds.smallest[np.minimum(depths, len(base.bounds.smallest) - 1), symbols]
+    least = base.least_sizes(symbols, depths)
     aims = least + (GROWTH ** rng.random(len(cuts))).astype(np.int64)
     sizes = 2 * aims
     sizes[: ends[REGROW]] += 2 * old[: ends[REGROW]]

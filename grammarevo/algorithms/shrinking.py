@@ -14,9 +14,8 @@ HOISTS = 4
 def shrinkable(program: Population, base: Model) -> Integers:
     """The nodes whose subtrees are larger than their symbols' smallest."""
     sizes = program.ends - np.arange(len(program.productions))
-    return (sizes > base.bounds.smallest[-1, program.layout.symbol[program.productions]]).nonzero()[
-        0
-    ]
+    symbols = program.layout.symbol[program.productions]
+    return np.flatnonzero(sizes > base.bounds.smallest[-1, symbols])
 
 
 def smaller_versions(
@@ -29,8 +28,7 @@ def smaller_versions(
     """
     shape, symbols = program.shape, program.layout.symbol[program.productions]
     depths = base.limits.max_depth - shape.depth[nodes].astype(np.int64)
-    layers = np.minimum(depths, len(base.bounds.smallest) - 1)
-    least = base.bounds.smallest[layers, symbols[nodes]]
+    least = base.least_sizes(symbols[nodes], depths)
     stubs = grow(base, Jobs(symbols[nodes], depths, least, 0 * least), rng)
     larger = shape.end[nodes] - nodes > least
     cuts, donors = [nodes[larger]], [stubs.offsets[:-1][larger] + len(symbols)]

@@ -50,6 +50,11 @@ class Model:
         """Each rule's probability, added to those before it in its state."""
         return _accumulate(self.states.first, self.probability)
 
+    def least_sizes(self, states: Integers, depths: Integers) -> Integers:
+        """The fewest nodes in which each state can finish, with so much depth left to it."""
+        smallest = self.bounds.smallest
+        return smallest[np.minimum(depths, len(smallest) - 1), states]
+
     def within(self, limits: Limits) -> "Model":
         """The same model under other limits."""
         return replace(self, limits=limits, bounds=bounds_of(self.states, limits))
