@@ -51,6 +51,8 @@ class Algorithm(ABC):
     """Whether it may put a program forward twice, so that a cache of scores is worth keeping."""
     cases: Integers | None = None
     """The test cases to score the last `ask` on, or None for all."""
+    upcoming: tuple[Population, ...] = ()
+    """What the next calls of `ask` will give, if it is made already. Other cores begin on it."""
 
     def __init__(self, setup: Setup) -> None:
         self.setup, self.base, self.rng = setup, setup.base, setup.rng

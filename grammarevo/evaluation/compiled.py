@@ -1,17 +1,18 @@
 """Fitnesses that score a whole population in compiled code, and may tune its constants."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from grammarevo.evaluation.function import Caller
+from grammarevo.evaluation.lookahead import Lookahead
 from grammarevo.evaluation.scored import Request, Scored
-from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.arrays import Floats
 from grammarevo.programs.population import Population
 
-MOST_TUNING = 50
+MOST_TUNING = 9
 """The most extra evaluations that a fitness may spend on one program."""
 
 
@@ -27,38 +28,71 @@ class Evaluated:
 
 @runtime_checkable
 class CompiledFitness(Protocol):
-    """A fitness with a fast path. It may also have `notes` and a `batch_size`."""
+    """A fitness with a fast path."""
+
+    batch_size: int
+    """About how many programs make a job for one thread."""
 
     def __call__(self, program: str) -> Any:
         """The reference score of a program's text, which is the one reported."""
 
-    def evaluate(self, population: Population, cases: Integers | None, tune: bool) -> Evaluated:
-        """Score every program."""
+    def thread_count(self) -> int:
+        """How many threads to use."""
+
+    def prepare(self, population: Population, tune: bool) -> Callable[[], Evaluated]:
+        """Do the compiled work, on any thread. What it returns does the rest, on the run's own."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    programs: Population
+    tune: bool
+
+    def __eq__(self, other: Any) -> bool:
+        return self.tune == other.tune and self.programs.same_as(other.programs)
+
+
+def first_batch(count: int, size: int) -> int:
+    """The length of the first of the fewest even batches that hold so many programs."""
+    return -(-count // max(-(-count // size), 1))
 
 
 class Compiled:
-    """Runs a compiled fitness in batches that depend on the budget alone, never on the clock."""
+    """Runs a compiled fitness in batches that depend on neither the threads nor the clock."""
 
     def __init__(self, fitness: CompiledFitness, caller: Caller) -> None:
         self.fitness, self.caller = fitness, caller
+        self.lookahead = Lookahead[_Job, Callable[[], Evaluated]](
+            lambda job: fitness.prepare(job.programs, job.tune), fitness.thread_count()
+        )
 
     def evaluate(self, request: Request) -> Generator[Scored, None, None]:
         """Score one batch. The loop asks again, with what is then left of the budget."""
-        programs, affordable = request.programs, request.tuning // (MOST_TUNING + 1)
-        count = min(len(programs), getattr(self.fitness, "batch_size", len(programs)))
-        count = min(count, affordable or count)
-        if count < len(programs):
-            programs = programs.take(np.arange(count))
-        found = self.fitness.evaluate(programs, request.cases, affordable > 0)
-        winner = None if request.cases is not None else self._winner(found, programs)
-        kept = np.arange(count if winner is None else winner + 1)
+        jobs = self._jobs(request)
+        job = next(jobs)
+        found = self.lookahead.result(job, jobs)()
+        winner = self._winner(found, job.programs)
+        kept = len(job.programs) if winner is None else winner + 1
         yield Scored(
-            found.fitness[kept],
-            None if found.errors is None else found.errors[: len(kept)],
+            found.fitness[:kept],
+            None if found.errors is None else found.errors[:kept],
             solved=winner is not None,
-            tuned=found.population and found.population.take(kept),
+            tuned=found.population and found.population.part(0, kept),
             extra=found.extra_evaluations,
         )
+
+    def _jobs(self, request: Request) -> Iterator[_Job]:
+        """The batch to score now, then those that will follow unless the budget runs short."""
+        affordable = request.tuning // (MOST_TUNING + 1)
+        for population in request.programs, *request.upcoming:
+            start = 0
+            while start < len(population):
+                count = first_batch(len(population) - start, self.fitness.batch_size)
+                if 0 < affordable < count:
+                    yield _Job(population.part(start, start + affordable), True)
+                    return
+                yield _Job(population.part(start, start + count), affordable > 0)
+                start += count
 
     def _winner(self, found: Evaluated, programs: Population) -> int | None:
         """The first program that solves the problem by its reference score too."""
@@ -73,4 +107,5 @@ class Compiled:
         return None
 
     def close(self) -> None:
-        """There is nothing to free."""
+        """End the threads."""
+        self.lookahead.close()

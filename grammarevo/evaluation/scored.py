@@ -53,6 +53,7 @@ class Request:
     programs: "Population"
     cases: Integers | None = None  # None for all of them
     tuning: int = 0  # the most extra evaluations that tuning may spend
+    upcoming: Sequence["Population"] = ()  # those that are likely to be asked for next
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,8 @@ class Layout:
         self.low, self.high = self._per_production("low"), self._per_production("high")
         self.mean, self.sd = self._per_production("mean"), self._per_production("sd")
         self.integer = self._per_production("integer") == 1
-        self.digits = np.nan_to_num(self._per_production("digits")).astype(np.int64)
+        self.digits = np.nan_to_num(self._per_production("digits")).astype(np.int64) * ~self.integer
+        """The significant digits of a float constant, and otherwise 0."""
 
     def _per_production(self, field: str) -> Floats:
         column = np.full(len(self.alternatives), np.nan)
@@ -83,16 +84,6 @@ class Layout:
         if production not in self._texts:
             self._texts[production] = production_text(self.alternatives[production])
         return self._texts[production]
-
-    def hold(self, productions: Integers, values: Floats) -> Floats:
-        """Bring constants into their ranges and to the precision that they are printed with."""
-        low, high = self.low[productions], self.high[productions]
-        values = np.clip(np.nan_to_num(values), low, high)
-        magnitude = np.floor(np.log10(np.maximum(np.abs(values), 1e-290)))
-        place = np.where(self.integer[productions], 0, magnitude + 1 - self.digits[productions])
-        # Scaling by an exact power of ten gives the very float that the printed digits read as.
-        up, down = 10.0 ** np.maximum(-place, 0), 10.0 ** np.maximum(place, 0)
-        return np.clip(np.rint(values * up / down) * down / up, low, high) + 0.0
 
     def __reduce__(self) -> tuple[Any, ...]:
         return layout_of, (self.grammar,)

@@ -8,6 +8,7 @@ from grammarevo.programs.arrays import Floats, Integers
 from grammarevo.programs.kernels import allocating, merged
 from grammarevo.programs.limits import ENDLESS
 from grammarevo.programs.model import Bounds, Model, States
+from grammarevo.programs.numbers import hold
 from grammarevo.programs.population import Population
 
 BY_PROBABILITY, BY_MODULO, BY_CHROMOSOME = range(3)
@@ -83,6 +84,7 @@ def grow(
     if layout.constants:
         nodes = np.flatnonzero(productions >= layout.first_constant)
         values[nodes] = _constants(model, rules[nodes], draws[nodes])
+        values = hold(layout, productions, values)
     return Population(layout, productions, values, offsets)
 
 
@@ -100,7 +102,7 @@ def _constants(model: Model, rules: Integers, codons: Floats) -> Floats:
         with np.errstate(over="ignore"):
             left, right = ndtr((low[normal] - mean) / sd), ndtr((high[normal] - mean) / sd)
         values[normal] = mean + sd * ndtri(left + (right - left) * codons[normal])
-    return layout.hold(productions, values)
+    return values
 
 
 @allocating

@@ -11,6 +11,7 @@ from grammarevo.programs.arrays import Flags, Floats, Integers, offsets_of
 from grammarevo.programs.kernels import allocating, kernel
 from grammarevo.programs.layout import Layout
 from grammarevo.programs.limits import Limits
+from grammarevo.programs.numbers import hold
 from grammarevo.programs.rendering import Rendered, render
 
 
@@ -96,9 +97,27 @@ class Population:
             fits &= self.shape.height[self.offsets[:-1]] <= limits.max_depth
         return fits
 
+    def same_as(self, other: "Population") -> bool:
+        """Whether these are the same derivations, with the same constants."""
+        return self is other or (
+            np.array_equal(self.offsets, other.offsets)
+            and np.array_equal(self.productions, other.productions)
+            and np.array_equal(self.values, other.values)
+        )
+
     def take(self, programs: Integers) -> "Population":
         """The programs at these indices."""
         return self.assemble(self.offsets[programs][:, None], self.offsets[programs + 1][:, None])
+
+    def part(self, start: int, stop: int) -> "Population":
+        """The programs `start` up to `stop`, with no copying."""
+        if stop - start == len(self):
+            return self
+        offsets = self.offsets[start : stop + 1]
+        nodes = slice(offsets[0], offsets[-1])
+        return Population(
+            self.layout, self.productions[nodes], self.values[nodes], offsets - offsets[0]
+        )
 
     def assemble(self, starts: Integers, stops: Integers) -> "Population":
         """One program for each row: that row's runs of nodes, joined."""
@@ -107,9 +126,7 @@ class Population:
 
     def with_values(self, values: Floats) -> "Population":
         """The same derivations with other constants, held in range and at printed precision."""
-        nodes = self.constant_nodes()
-        held = np.zeros(len(self.productions))
-        held[nodes] = self.layout.hold(self.productions[nodes], values[nodes])
+        held = hold(self.layout, self.productions, values)
         return Population(self.layout, self.productions, held, self.offsets)
 
 

@@ -1,18 +1,16 @@
 """Derivations to text, in compiled code."""
 
-import math
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from grammarevo.programs.arrays import Flags, Floats, Integers, offsets_of
-from grammarevo.programs.kernels import allocating, step
+from grammarevo.programs.kernels import allocating
 from grammarevo.programs.layout import Layout
+from grammarevo.programs.numbers import LONGEST_NUMBER, write_numbers
 
-LONGEST_NUMBER = 26
 INDENT = 2
-ZERO, POINT, MINUS, PLUS, LETTER_E = b"0.-+e"
 OPEN, CLOSE, COLON, SPACE, NEW_LINE = b"{}: \n"
 
 
@@ -68,14 +66,13 @@ def _pieces_of(layout: Layout) -> _Pieces:
 def render(layout: Layout, productions: Integers, values: Floats, offsets: Integers) -> Rendered:
     """The text of each derivation."""
     pieces = _pieces_of(layout)
-    nodes = np.empty(0, np.int64)
+    nodes: Integers = np.empty(0, np.int64)
     numbers: Integers = np.empty(0, np.uint8)
     number_starts: Integers = np.zeros(1, np.int64)
     if layout.constants:
-        nodes = np.flatnonzero(productions >= layout.first_constant)
-        kinds = productions[nodes]
-        digits = np.where(layout.integer[kinds], 0, layout.digits[kinds])
-        numbers, number_starts = _write_numbers(values[nodes], digits)
+        nodes, numbers, number_starts = write_numbers(
+            productions, values, layout.first_constant, layout.digits
+        )
     data, ends, starts = _write(
         pieces, layout.first_constant, productions, offsets, numbers, number_starts
     )
@@ -135,56 +132,6 @@ def _write(
         at += 1
         ends[program + 1] = at
     return out[:at], ends, starts
-
-
-@step
-def _write_digits(out: Integers, at: int, number: int, width: int | np.int64) -> int:
-    """Write a whole number, padded with zeros to `width`, and return where it ends."""
-    length, rest = 1, number // 10
-    while rest > 0 or length < width:
-        length, rest = length + 1, rest // 10
-    for place in range(length - 1, -1, -1):
-        out[at + place] = ZERO + number % 10
-        number //= 10
-    return at + length
-
-
-@allocating
-def _write_numbers(values: Floats, digits: Integers) -> tuple[Integers, Integers]:
-    """Write each value as Python's `repr` does. No significant digits means an integer."""
-    out = np.empty(LONGEST_NUMBER * len(values), np.uint8)
-    starts = np.empty(len(values) + 1, np.int64)
-    starts[0] = at = 0
-    one = np.int64(1)  # a literal would compile `_write_digits` a second time
-    for index in range(len(values)):
-        value = abs(values[index])
-        if values[index] < 0:
-            out[at] = MINUS
-            at += 1
-        if digits[index] == 0:
-            starts[index + 1] = at = _write_digits(out, at, int(value), one)
-            continue
-        exponent = math.floor(math.log10(value)) if value > 0 else 0
-        decimals = digits[index] - 1 - exponent
-        scale = math.pow(10.0, abs(decimals))
-        mantissa = int((value * scale if decimals > 0 else value / scale) + 0.5)
-        scientific = not -4 <= exponent < 16
-        if scientific:
-            decimals = digits[index] - 1
-        while decimals < 1 - scientific:
-            mantissa, decimals = mantissa * 10, decimals + 1
-        while decimals > 1 - scientific and mantissa % 10 == 0:
-            mantissa, decimals = mantissa // 10, decimals - 1
-        unit = 10**decimals
-        at = _write_digits(out, at, mantissa // unit, one)
-        if decimals:
-            out[at] = POINT
-            at = _write_digits(out, at + 1, mantissa % unit, decimals)
-        if scientific:
-            out[at], out[at + 1] = LETTER_E, MINUS if exponent < 0 else PLUS
-            at = _write_digits(out, at + 2, abs(exponent), 2 * one)
-        starts[index + 1] = at
-    return out, starts
 
 
 @allocating

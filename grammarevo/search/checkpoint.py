@@ -84,7 +84,7 @@ def _release() -> str:
 
 
 def _algorithm_state(search: Search) -> list[str]:
-    return list(dict.fromkeys(["cases", *search.algorithm.saved]))
+    return list(dict.fromkeys(["cases", "upcoming", *search.algorithm.saved]))
 
 
 def _fits(state: dict[str, Any], search: Search) -> bool:

@@ -1,6 +1,7 @@
 """One batch of programs on its way from `ask` to `tell`."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -54,9 +55,17 @@ class Generation:
 
     def waiting(self, budget: float) -> Population:
         """The programs that still need a call, as far as the budget goes."""
-        fresh = self.fresh[self.called :]
-        fresh = fresh[fresh < self.counted + budget]
-        return self.programs if len(fresh) == len(self.programs) else self.programs.take(fresh)
+        stop = self.fresh.searchsorted(int(min(self.counted + budget, len(self.programs))))
+        return self._fresh_programs.part(self.called, max(int(stop), self.called))
+
+    @cached_property
+    def _fresh_programs(self) -> Population:
+        everyone = len(self.fresh) == len(self.programs)
+        return self.programs if everyone else self.programs.take(self.fresh)
+
+    @cached_property
+    def _tuned_values(self) -> Floats:
+        return self.programs.values.copy()
 
     def record(self, scored: Scored, signs: Floats, cache: ScoreCache) -> int:
         """Keep the next results as costs, and return how many programs that counts."""
@@ -66,11 +75,9 @@ class Generation:
         (self.store or cache).append(scored.fitness * signs[0], errors)
         programs = self.fresh[self.called : self.called + len(scored.fitness)]
         if scored.tuned is not None:
-            values = self.programs.values.copy()
-            values[ranges(self.programs.offsets[programs], scored.tuned.sizes)] = (
-                scored.tuned.values
-            )
-            self.programs = replace(self.programs, values=values)
+            nodes = ranges(self.programs.offsets[programs], scored.tuned.sizes)
+            self._tuned_values[nodes] = scored.tuned.values
+            self.programs = replace(self.programs, values=self._tuned_values)
         before = self.counted
         self.called, self.counted = self.called + len(programs), int(programs[-1]) + 1
         return self.counted - before

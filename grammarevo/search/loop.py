@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from grammarevo.errors import InputError
-from grammarevo.evaluation.compiled import MOST_TUNING, CompiledFitness
+from grammarevo.evaluation.compiled import MOST_TUNING, CompiledFitness, first_batch
 from grammarevo.evaluation.scored import Request, Scored
 from grammarevo.programs.layout import layout_of
 from grammarevo.programs.model import base_model
@@ -157,7 +157,9 @@ class Search:
         spare = min(self.budget() - repeats, 1 << 40) * self.setup.tunes_constants
         if self.extendable and self._budget_shapes(len(waiting), spare, self.current):
             self._end_extendable()
-        return Request(waiting, self.current.cases, 0 if self._checking else int(max(spare, 0)))
+        tuning = 0 if self._checking else int(max(spare, 0))
+        upcoming = () if self._finishing else self.algorithm.upcoming
+        return Request(waiting, self.current.cases, tuning, upcoming)
 
     def advance(self) -> Request | None:
         """The next programs that need a call, or None when the run is done."""
@@ -229,8 +231,8 @@ class Search:
         if not self.compiled and self.problem.takes != "batch":
             return False
         full = len(generation.fresh) - generation.called
-        if self.compiled:
-            full = min(full, getattr(self.problem.fitness, "batch_size", full))
+        if isinstance(self.problem.fitness, CompiledFitness):
+            full = first_batch(full, self.problem.fitness.batch_size)
         return waiting < full or (self.setup.tunes_constants and spare < full * (MOST_TUNING + 1))
 
     def _end_extendable(self) -> None:

@@ -81,6 +81,8 @@ def solve(
         )
         run = _Run(search, scorer, folder, progress)
         run.watch.rescued, run.rescue = rescued, rescue
+        if run.compiled:
+            stack.callback(run.compiled.close)
         stack.enter_context(run.watch)
         finished = folder.begin(run.score) if folder else None
         return finished or run.drive([callbacks] if callable(callbacks) else callbacks)

@@ -18,7 +18,13 @@ from grammarevo.programs.sampling import draw
 from grammarevo.programs.scores import WORST, Scores
 from grammarevo.tabular.formula_edits import offspring
 
-MEMBERS, BATCH = 200, 800
+MEMBERS, BATCH = 200, 600
+AHEAD = 3
+"""Batches that are bred before this one is scored, so that other cores need never wait.
+
+It is the same on one core, since no result may depend on their number.
+"""
+
 FIRST_ROOM = 10  # nodes beyond the grammar's smallest program
 GROWTH = 0.6  # nodes a generation
 YOUTH = 60  # generations that an epoch grows alone
@@ -36,7 +42,7 @@ class FormulaEvolution(Generational):
 
     defaults: ClassVar[dict[str, Any]] = {"exact": 0.0}
     saved = ("programs", "costs", "elders", "elder_costs", "seen", "bests", "cap", "countdown")
-    from_paper = False
+    from_paper = repeats = False
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -60,6 +66,13 @@ class FormulaEvolution(Generational):
     def ask(self) -> Population:
         if self.countdown == 0:
             return self.programs.take(np.arange(0))
+        batches = list(self.upcoming)
+        while len(batches) <= (AHEAD if len(self.programs) else 0):
+            batches.append(self._breed())
+        self.upcoming = tuple(batches[1:])
+        return batches[0]
+
+    def _breed(self) -> Population:
         if not len(self.programs):
             drawn = draw(self.base, self.batch // 2 + 1, self.rng, "ptc2", (self.least, self.limit))
             return drawn if len(self.elders) else Population.join([self.setup.initial, drawn])
@@ -93,7 +106,7 @@ class FormulaEvolution(Generational):
         elif len(self.bests) > YOUTH and len(self.programs) and self._spent():
             self.elders, self.elder_costs = self.programs, self.costs
             self.programs, self.costs, self.bests = programs.take(np.arange(0)), np.empty(0), []
-            self.seen[:] = 0
+            self.seen[:], self.upcoming = 0, ()
 
     def _note_exact(self, sizes: Integers) -> None:
         """A large exact formula is likely to hide a small one, so it earns a longer look."""

@@ -54,7 +54,7 @@ class Finisher:
         layout = Layout(Grammar((Rule("formula", (Production(tuple(stack[0]), 1.0),)),)))
         values = [0.0, *(nodes[index].value for index in free)]
         program = Population.of(layout, [0] + [1] * len(free), values, [len(values)])
-        found = self.fitness.evaluate(program, None, True)
+        found = self.fitness.evaluate(program, True)
         self.calls += 1 + found.extra_evaluations
         return _with(nodes, dict(zip(free, (found.population or program).values[1:].tolist())))
 

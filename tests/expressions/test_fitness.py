@@ -2,15 +2,18 @@
 
 import itertools
 import pickle
+import threading
 
 import numpy as np
 import pytest
 
 from grammarevo import FormulaFitness, Grammar, InputError, parse_program, solve
+from grammarevo.evaluation.compiled import MOST_TUNING
 from grammarevo.evaluation.expressions import evaluate_formula
 from grammarevo.programs.layout import layout_of
 from grammarevo.programs.model import base_model
 from grammarevo.programs.sampling import draw
+from grammarevo.tabular.formula_evolution import FormulaEvolution
 
 ARITHMETIC = (
     "<e> ::= <e>+<e> | <e>*<e> | (<e>-<e>) | aq(<e>,<e>) | tanh(<e>) | x0 | x1 | <float:-3..3>"
@@ -24,7 +27,7 @@ def population(bnf, count=60):
 
 
 def assert_scores_are_the_reference(fitness, programs, tune=False):
-    found = fitness.evaluate(programs, None, tune)
+    found = fitness.evaluate(programs, tune)
     expected = [fitness(text) for text in (found.population or programs).texts()]
     np.testing.assert_allclose(found.fitness, expected, rtol=1e-3)
     assert found.fitness.min() == pytest.approx(min(expected), rel=1e-9)
@@ -54,7 +57,7 @@ def test_metrics_have_their_usual_values():
 def test_scaling_is_stated_and_survives_extreme_data(unit, origin):
     column, y = origin + unit * X[:, :1], 3 * X[:, 0] + 2
     fitness = FormulaFitness(column, y, scale=True)
-    assert fitness.evaluate(population("<e> ::= x", 1), None, False).fitness[0] < 1e-7
+    assert fitness.evaluate(population("<e> ::= x", 1), False).fitness[0] < 1e-7
     np.testing.assert_allclose(evaluate_formula(fitness.scaled("x"), column), y, rtol=1e-7)
     assert "slope" in fitness.notes[0]
 
@@ -84,7 +87,7 @@ def test_tuning_recovers_constants(shape, scale):
     programs = parse_program(grammar, shape.format(c=1.6)).population()
     fitness = FormulaFitness(X, 5 * y - 1 if scale else y, scale=scale)
     for _ in range(2):
-        found = fitness.evaluate(programs, None, True)
+        found = fitness.evaluate(programs, True)
         programs = found.population
     assert fitness(programs.texts()[0]) < 1e-4
     assert found.extra_evaluations > 0
@@ -101,28 +104,54 @@ def test_a_tuned_constant_means_what_its_text_does(text):
 def test_tuning_stays_in_the_language():
     bnf = "<e> ::= <float:0..1>*x0 + <int:1..3>*x1 + <d>.<d>\n<d> ::= 1 | 2"
     programs = population(bnf, 10)
-    tuned = FormulaFitness(X, 50 * X[:, 0]).evaluate(programs, None, True).population
+    tuned = FormulaFitness(X, 50 * X[:, 0]).evaluate(programs, True).population
     for before, after in zip(programs.texts(), tuned.texts()):
         assert after.split("*", 1)[1] == before.split("*", 1)[1]
     assert max(float(text.split("*")[0]) for text in tuned.texts()) == 1
 
 
-@pytest.mark.parametrize("tune", [False, True])
-def test_threads_change_nothing(tune):
+@pytest.mark.parametrize("algorithm", ["auto", "cdpmbge", FormulaEvolution])
+def test_threads_change_nothing(algorithm):
     rows = np.tile(X, (10, 1))
-    programs, y = population(ARITHMETIC, 300), np.sin(rows[:, 0])
-    assert FormulaFitness(rows, y, threads=3)._threads_for(programs) == 3
-    one, three = (FormulaFitness(rows, y, threads=n).evaluate(programs, None, tune) for n in (1, 3))
-    np.testing.assert_array_equal(one.fitness, three.fitness)
-    np.testing.assert_array_equal(one.errors, three.errors)
-    assert not tune or one.population.texts() == three.population.texts()
-    assert one.extra_evaluations == three.extra_evaluations
+    runs = []
+    for threads in 1, 3:
+        fitness = FormulaFitness(rows, np.sin(3 * rows[:, 0]), threads=threads)
+        options = {"algorithm": algorithm, "population": 400, "max_size": 25, "seed": 1}
+        result = solve(Grammar.from_text(ARITHMETIC), fitness, evaluations=9_000, **options)
+        assert result.evaluations <= 9_000
+        runs.append((result.program, result.fitness_calls, fitness.node_rows))
+    assert runs[0] == runs[1]
+
+
+def test_own_functions_are_called_on_the_run_s_own_thread_and_no_thread_is_left():
+    callers, before = set(), threading.active_count()
+
+    def mine(a):
+        callers.add(threading.get_ident())
+        return a + 1
+
+    rows = np.tile(X, (30, 1))
+    fitness = FormulaFitness(rows, rows[:, 0] ** 3, functions={"mine": mine}, threads=3)
+    grammar = Grammar.from_text("<e> ::= (<e>*<e>) | mine(<e>) | x0 | x1")
+    solve(grammar, fitness, population=200, evaluations=600, max_size=9, seed=1)
+    assert callers == {threading.get_ident()}
+    assert threading.active_count() == before
+
+
+@pytest.mark.parametrize("metric", ["mse", "mae"])
+def test_tuning_spends_no_more_than_the_loop_sets_aside(metric):
+    fitness = FormulaFitness(X, 2 * np.sin(2.9 * X[:, 0]), metric=metric)
+    programs = population("<e> ::= <float:-3..3>*sin(<float:-3..3>*x0)", 40)
+    spent = [
+        fitness.evaluate(programs.part(at, at + 1), True).extra_evaluations for at in range(40)
+    ]
+    assert 5 < max(spent) <= MOST_TUNING
 
 
 @pytest.mark.parametrize("text", ["exp(100*x0)/exp(99*x0)", "sin(1e7*x0)", "exp(x0) + 1e-9"])
 def test_float32_never_has_the_last_word_on_the_best_or_the_non_finite(text):
     fitness = FormulaFitness(X, np.exp(X[:, 0]))
-    found = fitness.evaluate(population(f"<e> ::= {text}", 30), None, False)
+    found = fitness.evaluate(population(f"<e> ::= {text}", 30), False)
     assert fitness.engine.rough is not None
     np.testing.assert_allclose(found.fitness, fitness(text), rtol=1e-6, atol=1e-13)
 
@@ -146,7 +175,7 @@ def test_own_functions_take_the_numpy_path_and_say_so():
 def test_a_failing_function_is_named(function):
     fitness = FormulaFitness(X, X[:, 0], functions={"mine": function})
     with pytest.raises(InputError, match="The function mine failed"):
-        fitness.evaluate(population("<e> ::= mine(x0)", 1), None, False)
+        fitness.evaluate(population("<e> ::= mine(x0)", 1), False)
 
 
 def test_a_formula_too_deep_for_python_scores_infinity():

@@ -19,6 +19,7 @@ from grammarevo.evaluation.expressions.operations import (
 )
 from grammarevo.programs.arrays import Integers
 from grammarevo.programs.kernels import element, inline, kernel, step
+from grammarevo.programs.numbers import POWERS_OF_TEN
 from grammarevo.programs.rendering import Rendered
 
 INSTRUCTION = np.dtype(
@@ -68,7 +69,6 @@ _PREFIX = {"not": ("logical_not", 4), "~": ("logical_not", UNARY), "-": ("negati
 _MULTIPLIER = 0x2545F4914F6CDD1D
 _BEFORE_OPERAND, _AFTER_OPERAND = 256, 512  # each place has its own tokens, so keys start from it
 _WORD = np.array([chr(byte).isalnum() or chr(byte) in "_." or byte > 127 for byte in range(256)])
-_POWERS_OF_TEN = np.array([float(f"1e{power}") for power in [*range(309), *range(-308, 0)]])
 SPACE, MINUS, POINT, ZERO, NINE, BRACKET, END_BRACKET, EQUALS, STAR = b" -.09[]=*"
 PLUS_SIGN, LOWER_E, UPPER_E, PARENTHESIS = b"+eE("
 
@@ -154,8 +154,8 @@ def _read_number(text: Integers, at: int) -> tuple[float, int]:
     if not digits or abs(exponent) > 308 or _WORD[text[at]]:
         return math.nan, at
     if -22 <= exponent < 0:  # these powers are exact, and their reciprocals are not
-        return mantissa / _POWERS_OF_TEN[-exponent], at
-    return mantissa * _POWERS_OF_TEN[exponent], at
+        return mantissa / POWERS_OF_TEN[-exponent], at
+    return mantissa * POWERS_OF_TEN[exponent], at
 
 
 @element

@@ -1,7 +1,4 @@
-"""Which programs get which work: tuning for the promising, and float64 where float32 can't judge.
-
-Each choice is made over the whole population, between the threads' stages.
-"""
+"""Who gets which work: tuning for the promising, and float64 where float32 can't judge."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from grammarevo.evaluation.expressions.batch import Batch
-from grammarevo.evaluation.expressions.deal import Deal
 from grammarevo.evaluation.expressions.scoring import reference_score
 from grammarevo.evaluation.expressions.table import Table, rough_table
 from grammarevo.programs.arrays import Flags, Floats, Integers
+from grammarevo.programs.kernels import allocating
 from grammarevo.programs.population import Population
 
 RIVALS = 24
@@ -42,60 +39,36 @@ class Engine:
         """The table in float32, where that is worth a first look."""
         return rough_table(self.table) if self.packed is None else None
 
-    def score(self, population: Population, deal: Deal) -> list[Batch]:
+    def score(self, population: Population) -> Batch:
         """Score the programs as they are."""
-
-        def score(hand: Integers) -> Batch:
-            batch = self._batch(population, hand)
-            batch.score(self.rough or self.table, self.packed)
-            return batch
-
-        batches = deal.map(score, deal.hands)
+        batch = Batch(population, self.table, self.tokens, self.max_nodes)
+        batch.score(self.rough or self.table, self.packed)
         if self.rough:
-            self._check(batches, deal)
-        return batches
+            self._check(batch)
+        return batch
 
-    def tune(self, population: Population, deal: Deal) -> list[Batch]:
+    def tune(self, population: Population) -> Batch:
         """Tune the programs, then score them."""
         # One program is tuned for its final digits, and gains nothing by haste.
         table = self.rough or self.table if len(population) > 1 else self.table
-
-        def solve(hand: Integers) -> Batch:
-            batch = self._batch(population, hand)
-            batch.solve_linear(table)
-            return batch
-
-        def descend(batch: Batch, hand: Integers) -> None:
-            batch.descend(np.flatnonzero(chosen[hand]), table, TUNING_PASSES)
-            batch.score(table, None)
-
-        batches = deal.map(solve, deal.hands)
-        least = min(batch.tuning.loss.min(initial=np.inf) for batch in batches)
-        if table is not self.table and least < self._floors[1]:
+        batch = Batch(population, self.table, self.tokens, self.max_nodes)
+        batch.solve_linear(table)
+        if table is not self.table and batch.tuning.loss.min(initial=np.inf) < self._floors[1]:
             table = self.table
-            deal.map(Batch.solve_again, batches)
-        losses = deal.gather(batch.tuning.loss for batch in batches)
-        losses = np.where(deal.gather(batch.tuning.unsolved for batch in batches), losses, np.inf)
-        chosen = _promising(deal.gather(batch.code.sizes for batch in batches), losses, TUNED_SHARE)
-        deal.map(descend, batches, deal.hands)
+            batch.solve_again()
+        losses = np.where(batch.tuning.unsolved, batch.tuning.loss, np.inf)
+        chosen = _promising(batch.code.sizes, losses, TUNED_SHARE)
+        batch.descend(np.flatnonzero(chosen), table, TUNING_PASSES)
+        batch.score(table, None)
         if table is not self.table:
-            self._check(batches, deal)
-        return batches
+            self._check(batch)
+        return batch
 
-    def _batch(self, population: Population, hand: Integers) -> Batch:
-        programs = population if len(hand) == len(population) else population.take(hand)
-        return Batch(programs, self.table, self.tokens, self.max_nodes)
-
-    def _check(self, batches: list[Batch], deal: Deal) -> None:
-        scores = deal.gather(batch.scores.fitness for batch in batches)
-        sizes = deal.gather(batch.code.sizes for batch in batches)
-        chosen = _promising(sizes, scores, CHECKED_SHARE)
+    def _check(self, batch: Batch) -> None:
+        scores = batch.scores.fitness
+        chosen = _promising(batch.code.sizes, scores, CHECKED_SHARE)
         chosen |= (scores == np.inf) | (scores < self._floors[0])
-
-        def check(batch: Batch, hand: Integers) -> None:
-            batch.rescore(batch.runnable[chosen[hand[batch.runnable]]], self.table)
-
-        deal.map(check, batches, deal.hands)
+        batch.rescore(batch.runnable[chosen[batch.runnable]], self.table)
 
     @cached_property
     def _floors(self) -> tuple[float, float]:
@@ -105,14 +78,29 @@ class Engine:
         return reference_score(target * (1 - ROUGH_OUTPUTS), self.table), squares
 
 
+@allocating
 def _promising(sizes: Integers, losses: Floats, share: float) -> Flags:
     """The best share of the finite losses, each among its rivals."""
-    candidates = np.flatnonzero(np.isfinite(losses))
-    candidates = candidates[np.argsort(sizes[candidates], kind="stable")]
-    groups = max(1, len(candidates) // RIVALS)
-    group = np.arange(len(candidates)) * groups // max(len(candidates), 1)
-    place = np.arange(len(candidates)) - np.searchsorted(group, group)
-    ranked = candidates[np.lexsort((losses[candidates], group))]
-    chosen = np.zeros(len(sizes), np.bool_)
-    chosen[ranked[place < share * np.bincount(group, minlength=1)[group]]] = True
+    largest = 0
+    for size in sizes:
+        largest = max(largest, size)
+    # A counting sort by size, since Numba is slow to compile NumPy's sorts.
+    places, order = np.zeros(largest + 2, np.int64), np.empty(len(sizes), np.int64)
+    for program in range(len(sizes)):
+        places[sizes[program] + 1] += losses[program] < np.inf
+    for size in range(largest + 1):
+        places[size + 1] += places[size]
+    for program in range(len(sizes)):
+        if losses[program] < np.inf:
+            order[places[sizes[program]]] = program
+            places[sizes[program]] += 1
+    count, chosen = places[-1], np.zeros(len(sizes), np.bool_)
+    groups = max(1, count // RIVALS)
+    for group in range(groups):
+        rivals = order[group * count // groups : (group + 1) * count // groups]
+        for program in rivals:
+            ahead, loss = 0, losses[program]
+            for other in rivals:
+                ahead += (losses[other] < loss) | ((losses[other] == loss) & (other < program))
+            chosen[program] = ahead == 0 or ahead + 0.5 <= share * len(rivals)
     return chosen

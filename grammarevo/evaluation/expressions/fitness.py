@@ -2,7 +2,7 @@
 
 import math
 import multiprocessing
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numba
@@ -14,7 +14,6 @@ from grammarevo.evaluation.compiled import Evaluated
 from grammarevo.evaluation.expressions import bits
 from grammarevo.evaluation.expressions.batch import Batch
 from grammarevo.evaluation.expressions.compiler import vocabulary
-from grammarevo.evaluation.expressions.deal import Deal
 from grammarevo.evaluation.expressions.engine import Engine
 from grammarevo.evaluation.expressions.formula import Language, NestingError, Node, as_columns
 from grammarevo.evaluation.expressions.operations import Functions, default_names, is_name
@@ -26,12 +25,11 @@ from grammarevo.evaluation.expressions.table import (
     METRICS,
     table_of,
 )
-from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.arrays import Floats
 from grammarevo.programs.population import Population
 
-PROGRAM_ROWS_PER_BATCH = 1 << 23
-NODE_ROWS_PER_THREAD = 1 << 21
-"""About the work that takes as long as what each thread must do while it holds Python's lock."""
+PROGRAM_ROWS_PER_BATCH = 1 << 20
+"""A few milliseconds of work, which is enough to pay for handing it to a thread."""
 
 SCALING_NOTE = (
     "Scores are those of slope*(program) + intercept, with the best slope and intercept for each "
@@ -84,7 +82,7 @@ class FormulaFitness:
         packed = bits.packed(self.table) if parallel else None
         self.engine = Engine(self.table, vocabulary(self.language, boolean), packed, self.max_nodes)
         self.threads = None if threads is None else whole_number("threads", threads, 1)
-        self.batch_size = max(8, PROGRAM_ROWS_PER_BATCH * (64 if parallel else 1) // len(target))
+        self.batch_size = max(16, PROGRAM_ROWS_PER_BATCH * (64 if parallel else 1) // len(target))
         self.node_rows = 0
         """The work done so far: each formula's nodes times the rows that it was really run on."""
         self._first_in_numpy: str | None = None
@@ -115,47 +113,35 @@ class FormulaFitness:
         notes = [SCALING_NOTE] if self.table.scale else []
         return notes + ([NUMPY_NOTE.format(self._first_in_numpy)] if self._first_in_numpy else [])
 
-    def evaluate(self, population: Population, cases: Integers | None, tune: bool) -> Evaluated:
-        """Score a population in compiled code, on all the rows, first tuning it if asked."""
-        tune = tune and self.engine.packed is None and bool((population.layout.digits > 0).any())
-        if not tune or self.table.metric not in (MAE, ERRORS):
-            return self._evaluate(population, tune)
-        # Least squares only stands in for these metrics, so tuning may do harm.
-        before, after = self._evaluate(population, False), self._evaluate(population, True)
-        count = len(population)
-        better = np.arange(count) + count * (after.fitness < before.fitness)
-        errors = [each.errors for each in (before, after) if each.errors is not None]
-        return Evaluated(
-            np.concatenate([before.fitness, after.fitness])[better],
-            np.concatenate(errors)[better] if errors else None,
-            Population.join([population, after.population or population]).take(better),
-            after.extra_evaluations + count,
-        )
-
-    def _evaluate(self, population: Population, tune: bool) -> Evaluated:
-        with Deal(len(population), self._threads_for(population)) as deal:
-            batches = (self.engine.tune if tune else self.engine.score)(population, deal)
-        for batch in batches:
-            self._score_in_numpy(batch, batch.scores)
-            self.node_rows += batch.node_rows
-        tuned = batches[0].programs
-        if tune and len(batches) > 1:
-            tuned = Population.join([batch.programs for batch in batches]).take(deal.order)
-        errors = deal.gather(batch.scores.errors for batch in batches)
-        return Evaluated(
-            deal.gather(batch.scores.fitness for batch in batches),
-            errors if errors.shape[1] else None,
-            tuned if tune else None,
-            -(-sum(batch.tuning_rows for batch in batches) // self.table.rows),
-        )
-
-    def _threads_for(self, population: Population) -> int:
+    def thread_count(self) -> int:
+        """How many threads a search is to use."""
         # The workers of a pool already share the cores among them.
         in_worker = multiprocessing.parent_process() is not None
-        most = self.threads or (1 if in_worker else numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
-        rows = self.table.rows if self.engine.packed is None else self.table.rows // 64
-        worth = math.isqrt(len(population.productions) * rows // NODE_ROWS_PER_THREAD)
-        return max(1, min(most, worth, len(population)))
+        return self.threads or (1 if in_worker else numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+
+    def evaluate(self, population: Population, tune: bool) -> Evaluated:
+        """Score a population on all the rows, first tuning it if asked."""
+        return self.prepare(population, tune)()
+
+    def prepare(self, population: Population, tune: bool) -> Callable[[], Evaluated]:
+        """The part of `evaluate` that is safe on any thread, as the user's functions may not be."""
+        tune = tune and self.engine.packed is None and bool((population.layout.digits > 0).any())
+        batch = (self.engine.tune if tune else self.engine.score)(population)
+        if not tune or self.table.metric not in (MAE, ERRORS):
+            return lambda: self._finish(batch, tune)
+        # Least squares only stands in for these metrics, so tuning may do harm.
+        before = self.engine.score(population)
+        return lambda: _better(population, self._finish(before, False), self._finish(batch, True))
+
+    def _finish(self, batch: Batch, tuned: bool) -> Evaluated:
+        self._score_in_numpy(batch, batch.scores)
+        self.node_rows += batch.node_rows
+        return Evaluated(
+            batch.scores.fitness,
+            batch.scores.errors if batch.scores.errors.shape[1] else None,
+            batch.programs if tuned else None,
+            -(-batch.tuning_rows // self.table.rows),
+        )
 
     def _score_in_numpy(self, batch: Batch, scores: Scores) -> None:
         """Score the programs that the compiler refused, or say what is wrong with one."""
@@ -183,6 +169,19 @@ class FormulaFitness:
             return 1.0, 0.0
         padded = np.resize(outputs, len(self.table.target))
         return score_outputs(padded, self.table, np.empty(0))[1:]
+
+
+def _better(population: Population, before: Evaluated, after: Evaluated) -> Evaluated:
+    """Each program as it was before tuning, unless tuning has improved its score."""
+    count = len(population)
+    better = np.arange(count) + count * (after.fitness < before.fitness)
+    errors = [each.errors for each in (before, after) if each.errors is not None]
+    return Evaluated(
+        np.concatenate([before.fitness, after.fitness])[better],
+        np.concatenate(errors)[better] if errors else None,
+        Population.join([population, after.population or population]).take(better),
+        after.extra_evaluations + count,
+    )
 
 
 def _is_boolean(values: Floats) -> bool:

@@ -1,0 +1,101 @@
+"""Numeric constants: the precision that they are held at, and their text."""
+
+import math
+
+import numpy as np
+
+from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.kernels import allocating, step
+from grammarevo.programs.layout import Layout
+
+LONGEST_NUMBER = 26
+ZERO, POINT, MINUS, PLUS, LETTER_E = b"0.-+e"
+POWERS_OF_TEN = np.array([float(f"1e{power}") for power in [*range(309), *range(-308, 0)]])
+"""Indexed by the power, which may be negative."""
+
+
+def hold(layout: Layout, productions: Integers, values: Floats) -> Floats:
+    """Each node's constant, in its range and at its printed precision; 0 at the other nodes."""
+    return _hold(productions, values, layout.first_constant, layout.low, layout.high, layout.digits)
+
+
+@allocating
+def _hold(
+    productions: Integers, values: Floats, first: int, low: Floats, high: Floats, digits: Integers
+) -> Floats:
+    held = np.empty(len(values))
+    for node in range(len(values)):
+        kind, value = productions[node], 0.0
+        if kind >= first:
+            value = min(
+                max(0.0 if math.isnan(values[node]) else values[node], low[kind]), high[kind]
+            )
+            place = math.floor(math.log10(max(abs(value), 1e-290))) + 1 - digits[kind]
+            # Scaling by an exact power of ten gives the very float that the printed digits read as.
+            scale = POWERS_OF_TEN[abs(place)] if digits[kind] else 1.0
+            value = np.rint(value * scale) / scale if place < 0 else np.rint(value / scale) * scale
+            value = min(max(value, low[kind]), high[kind]) + 0.0
+        held[node] = value
+    return held
+
+
+@step
+def _write_digits(out: Integers, at: int, number: int, width: int | np.int64) -> int:
+    """Write a whole number, padded with zeros to `width`, and return where it ends."""
+    rest, ten = np.uint64(number), np.uint64(10)  # unsigned division is much the quicker
+    length, limit = 1, ten
+    while rest >= limit or length < width:
+        length, limit = length + 1, limit * ten
+    for place in range(length - 1, -1, -1):
+        out[np.uint64(at + place)] = np.uint64(ZERO) + rest % ten
+        rest //= ten
+    return at + length
+
+
+@allocating
+def write_numbers(
+    productions: Integers, values: Floats, first: int, digits: Integers
+) -> tuple[Integers, Integers, Integers]:
+    """The constants' nodes, their texts as Python's `repr` has them, and where each text starts."""
+    count = 0
+    for kind in productions:
+        count += kind >= first
+    nodes, starts = np.empty(count, np.int64), np.empty(count + 1, np.int64)
+    out = np.empty(LONGEST_NUMBER * count, np.uint8)
+    starts[0] = count = 0
+    for node in range(len(productions)):
+        if productions[node] >= first:
+            end = _write_number(out, starts[count], values[node], digits[productions[node]])
+            nodes[count], starts[count + 1] = node, end
+            count += 1
+    return nodes, out, starts
+
+
+@step
+def _write_number(out: Integers, at: int, value: float, digits: int) -> int:
+    """Write a value with so many significant digits; with none, as an integer."""
+    one = np.int64(1)  # a literal would compile `_write_digits` a second time
+    if value < 0:
+        out[at], at, value = MINUS, at + 1, -value
+    if digits == 0:
+        return _write_digits(out, at, int(value), one)
+    exponent = math.floor(math.log10(value)) if value > 0 else 0
+    decimals = digits - 1 - exponent
+    scale = POWERS_OF_TEN[min(abs(decimals), 308)]
+    mantissa = int((value * scale if decimals > 0 else value / scale) + 0.5)
+    scientific = not -4 <= exponent < 16
+    if scientific:
+        decimals = digits - 1
+    while decimals < 1 - scientific:
+        mantissa, decimals = mantissa * 10, decimals + 1
+    while decimals > 1 - scientific and mantissa % 10 == 0:
+        mantissa, decimals = mantissa // 10, decimals - 1
+    unit = 10**decimals
+    at = _write_digits(out, at, mantissa // unit, one)
+    if decimals:
+        out[at] = POINT
+        at = _write_digits(out, at + 1, mantissa % unit, decimals)
+    if scientific:
+        out[at], out[at + 1] = LETTER_E, MINUS if exponent < 0 else PLUS
+        at = _write_digits(out, at + 2, abs(exponent), 2 * one)
+    return at
