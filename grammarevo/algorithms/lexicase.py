@@ -3,7 +3,7 @@
 import numpy as np
 
 from grammarevo.programs.arrays import Floats, Integers
-from grammarevo.programs.kernels import kernel
+from grammarevo.programs.kernels import count_ones, kernel, step
 
 SAMPLE = 31  # programs enough for a median
 
@@ -11,8 +11,9 @@ SAMPLE = 31  # programs enough for a median
 def lexicase(errors: Floats, count: int, rng: np.random.Generator) -> Integers:
     """`count` winners. For each, cases in a random order keep only the programs best on them.
 
-    On a case whose errors are not whole numbers, "best" is within their median absolute deviation.
-    Of those left at the end, the first wins.
+    On a case whose errors are not whole numbers, "best" is within their median absolute deviation
+    of the least error: that of all the programs or, if none left is so near, of those left. Of
+    those left at the end, the first wins.
     """
     by_case = np.fmin(errors.T, 1e300, order="C").clip(-1e300)  # fmin replaces NaN too
     sample = by_case[:, :: max(len(errors) // SAMPLE, 1)]
@@ -23,11 +24,12 @@ def lexicase(errors: Floats, count: int, rng: np.random.Generator) -> Integers:
         epsilon[real] = np.sort(np.abs(ordered - ordered[:, middle, None]), axis=1)[:, middle]
     elite = by_case <= (by_case.min(axis=1) + epsilon)[:, None]
     cases = np.flatnonzero(~elite.all(axis=1))  # the others can't tell any two programs apart
-    winners, scratch = np.zeros(count, np.int64), np.empty(len(errors), np.int64)
-    if len(cases):
-        starts = np.concatenate([[0], elite.sum(axis=1).cumsum()])
-        members = elite.ravel().nonzero()[0] % len(errors)
-        _select(by_case, epsilon, cases, starts, members, rng, scratch, winners)
+    # Sets of programs are rows of bits: each case's elite, then everyone.
+    sets = np.zeros((len(elite) + 1, -(-len(errors) // 64) * 64), np.bool_)
+    sets[:-1, : len(errors)], sets[-1, : len(errors)] = elite, True
+    words = np.packbits(sets, axis=1, bitorder="little").view("<i8")
+    winners = np.empty(count, np.int64)
+    _select(by_case, epsilon, cases, words, rng, words[-1].copy(), winners)
     return winners
 
 
@@ -36,32 +38,43 @@ def _select(
     errors: Floats,
     epsilon: Floats,
     cases: Integers,
-    starts: Integers,
-    members: Integers,
+    sets: Integers,
     rng: np.random.Generator,
     left: Integers,
     winners: Integers,
 ) -> None:
     for event in range(len(winners)):
-        count = 0
-        for step in range(len(cases)):
-            other = step + int(rng.random() * (len(cases) - step))
-            cases[step], cases[other] = cases[other], cases[step]
-            case = np.uint64(cases[step])
-            if step == 0:  # who passes a first case is known beforehand
-                for member in range(starts[case], starts[case + np.uint64(1)]):
-                    left[np.uint64(count)] = members[np.uint64(member)]
-                    count += 1
-            else:
-                best = np.inf
-                for index in range(count):
-                    error = errors[case, np.uint64(left[index])]
-                    best = error if error < best else best
-                passed = 0
-                for index in range(count):
-                    left[np.uint64(passed)] = program = left[index]
-                    passed += errors[case, np.uint64(program)] <= best + epsilon[case]
-                count = passed
-            if count == 1:
+        for word in range(len(left)):
+            left[word] = sets[-1, word]
+        for turn in range(len(cases)):
+            other = turn + int(rng.random() * (len(cases) - turn))
+            cases[turn], cases[other] = cases[other], cases[turn]
+            case, count = cases[turn], 0
+            elite = sets[case]
+            for word in range(len(left)):
+                count += count_ones(left[word] & elite[word])
+            for word in range(len(left) if count else 0):
+                left[word] &= elite[word]
+            if (count or _keep_best(left, errors[case], epsilon[case])) == 1:
                 break
-        winners[event] = left[0]
+        first = 0
+        while not left[first]:
+            first += 1
+        winners[event] = 64 * first + count_ones(~left[first] & (left[first] - 1))
+
+
+@step
+def _keep_best(left: Integers, errors: Floats, epsilon: float) -> int:
+    """Leave those within `epsilon` of the least error among them, and count them."""
+    best, count = np.inf, 0
+    for dropping in range(2):
+        for word in range(len(left)):
+            rest = left[word]
+            while rest:
+                bit = rest & -rest
+                error, rest = errors[64 * word + count_ones(bit - 1)], rest ^ bit
+                best = min(best, error)
+                if dropping:
+                    passes = error <= best + epsilon
+                    left[word], count = left[word] ^ (0 if passes else bit), count + passes
+    return count

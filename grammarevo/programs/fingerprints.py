@@ -3,7 +3,7 @@
 import numpy as np
 
 from grammarevo.programs.arrays import Floats, Integers
-from grammarevo.programs.kernels import allocating
+from grammarevo.programs.kernels import allocating, element
 from grammarevo.programs.limits import ENDLESS
 from grammarevo.programs.population import Population
 
@@ -13,7 +13,7 @@ MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 def of_programs(population: Population, by_tree: bool) -> Integers:
     """A fingerprint of each program's text or, `by_tree`, of its derivation and constants."""
     if not by_tree:
-        return _fingerprint(population.rendered.data, population.rendered.offsets)
+        return _of_bytes(population.rendered.data, population.rendered.offsets)
     words = population.values.view(np.uint64) * MULTIPLIER + population.productions.view(np.uint32)
     return _fingerprint(words, population.offsets)
 
@@ -29,17 +29,40 @@ def of_rows(rows: Floats) -> Integers:
     return _fingerprint(words, np.arange(len(rows) + 1) * rows.shape[1])
 
 
+@element
+def _mixed(key: np.uint64, word: np.uint64) -> np.uint64:
+    """Two rounds, since a word's high bits need a second to spread."""
+    key = (key ^ word) * MULTIPLIER
+    key = (key ^ (key >> np.uint64(29))) * MULTIPLIER
+    return key ^ (key >> np.uint64(32))
+
+
 @allocating
 def _fingerprint(words: Integers, offsets: Integers) -> Integers:
     keys = np.empty(len(offsets) - 1, np.uint64)
     for run in range(len(keys)):
         key = MULTIPLIER
         for word in range(offsets[run], offsets[run + 1]):
-            key = (key ^ np.uint64(words[np.uint64(word)])) * MULTIPLIER
-            key ^= key >> np.uint64(29)
-            if words.itemsize > 1:  # a float's high bits need a second round to spread
-                key *= MULTIPLIER
-                key ^= key >> np.uint64(32)
+            key = _mixed(key, words[np.uint64(word)])
+        keys[run] = key
+    return keys
+
+
+@allocating
+def _of_bytes(data: Integers, offsets: Integers) -> Integers:
+    keys = np.empty(len(offsets) - 1, np.uint64)
+    for run in range(len(keys)):
+        start, stop = offsets[run], offsets[run + 1]
+        key = _mixed(MULTIPLIER, np.uint64(stop - start))
+        for at in range(start, stop, 8):
+            word = np.uint64(0)
+            if at + 8 <= len(data):  # a whole word compiles to one load
+                for byte in range(8):
+                    word |= np.uint64(data[np.uint64(at + byte)]) << np.uint64(8 * byte)
+            else:
+                for byte in range(stop - at):
+                    word |= np.uint64(data[np.uint64(at + byte)]) << np.uint64(8 * byte)
+            key = _mixed(key, word << np.uint64(8 * max(at + 8 - stop, 0)))
         keys[run] = key
     return keys
 

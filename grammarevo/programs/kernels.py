@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numba import extending, njit
+from numba import extending, njit, types
 
 
 def _can_cache() -> bool:
@@ -42,3 +42,9 @@ inline: Any = njit(inline="always")
 
 intrinsic: Any = extending.intrinsic
 """One machine instruction. Callers leave out its first parameter, so its type is not checked."""
+
+
+@intrinsic
+def count_ones(_: Any, word: Any) -> Any:
+    """The bits that are set in a 64-bit word."""
+    return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(*values)

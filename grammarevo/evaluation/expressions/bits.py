@@ -1,16 +1,13 @@
 """Boolean formulas on Boolean tables, 64 rows to a machine word."""
 
-from typing import Any
-
 import numpy as np
-from numba import types
 
 from grammarevo.evaluation.expressions import operations as op
 from grammarevo.evaluation.expressions.compiler import Code, formula_of
 from grammarevo.evaluation.expressions.scoring import MOST_ERRORS, Scores
 from grammarevo.evaluation.expressions.table import Table
 from grammarevo.programs.arrays import Integers
-from grammarevo.programs.kernels import element, intrinsic, kernel
+from grammarevo.programs.kernels import count_ones, element, kernel
 
 WORDS = 32
 """Words at a time."""
@@ -28,13 +25,6 @@ def packed(table: Table) -> Integers:
 def run_length(rows: int) -> int:
     """How many rows each error counts: a power of two."""
     return 1 << ((rows - 1) // MOST_ERRORS).bit_length()
-
-
-@intrinsic
-def _count_ones(_: Any, word: Any) -> Any:
-    return types.int64(types.int64), lambda context, builder, signature, values: builder.ctpop(
-        *values
-    )
 
 
 @element
@@ -92,9 +82,9 @@ def score_bits(
                 break
             for word in range(start, start + words):
                 missed = (tape[len(formula) - 1, word - start] ^ target[word]) & real[word]
-                wrong, rows = wrong + _count_ones(missed), rows + _count_ones(real[word])
+                wrong, rows = wrong + count_ones(missed), rows + count_ones(real[word])
                 first, mask = word * 64 // run, -1 if run >= 64 else (1 << run) - 1
                 for part in range(min(max(64 // run, 1), len(errors) - first)):
-                    errors[first + part] += _count_ones((missed >> (part * run)) & mask)
+                    errors[first + part] += count_ones((missed >> (part * run)) & mask)
         if pure:
             scores.fitness[program], scores.rows[program] = wrong, rows
