@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from grammarevo.algorithms.base import Algorithm, Setup
-from grammarevo.algorithms.breeding import REGROW, SOURCES, TUNE, Account, breed
+from grammarevo.algorithms.breeding import REGROW, SOURCES, TUNE, Account, Brood, breed
 from grammarevo.algorithms.downsampling import MANY_CASES, CaseSampler
 from grammarevo.algorithms.islands import MAIN, MOST_ISLANDS, SCOUT_SIZE, Islands, first_settlers
 from grammarevo.algorithms.novelty import Novelty
@@ -26,6 +26,7 @@ INGREDIENTS = (*SOURCES, "contexts", "lexicase", "adaptation", "scouts", "restar
 SMALLEST_BATCH, LARGEST_BATCH, LARGEST_POOL = 16, 4_000, 1_000
 LESSON = 100  # programs that the model is learned from
 RELEARN, RECHOOSE, RESCORE = 3, 12, 4  # generations between those tasks
+AHEAD = 2
 
 
 class Auto(Algorithm):
@@ -34,7 +35,7 @@ class Auto(Algorithm):
     defaults: ClassVar[dict[str, Any]] = {"without": ()}
     saved = (
         *("pool", "islands", "novelty", "account", "sampler", "lesson", "best_lesson"),
-        *("spent", "steps", "direction", "task", "sources", "mothers", "arrivals"),
+        *("spent", "steps", "direction", "task", "broods"),
     )
     from_paper = False
 
@@ -61,8 +62,7 @@ class Auto(Algorithm):
         self.novelty = Novelty(self.setup.by_tree, not self.repeats, self.pool.programs)
         self.sampler: CaseSampler | None = None
         self.task, self.cases = "breed", None
-        # Of the last `ask`: each child's source and mother, and each program's island.
-        self.sources = self.mothers = self.arrivals = np.arange(0)
+        self.broods: list[Brood] = []  # that of the last `ask`, then any that is bred ahead
 
     def plan(self) -> tuple[int, int]:
         """The main line's offspring in this generation, and the number of scouts.
@@ -85,15 +85,29 @@ class Auto(Algorithm):
         if self.task == "rescore":
             self.cases = self.sampler.draw(self.rng) if self.sampler else None
             return self.pool.programs
-        self.sources = self.mothers = np.arange(0)
-        wanted, scouts = self.plan()
-        if self.pool.main:
-            programs = Population.join([self._offspring(wanted), *self._settlers(scouts)])
-        else:
-            programs = self._founders(self.setup.population or 2 * wanted)
-        return programs if len(programs) else self._last_resort()
+        while len(self.broods) <= self._ahead():
+            brood = self._brood()  # which may begin anew, with another list
+            self.broods.append(brood)
+        self.upcoming = tuple(brood.programs for brood in self.broods[1:])
+        return self.broods[0].programs
 
-    def _offspring(self, wanted: int) -> Population:
+    def _ahead(self) -> int:
+        """How many generations to breed before this one is scored, to keep other cores busy.
+
+        Tiny generations are not worth sharing, and huge ones have work enough for all.
+        """
+        job = self.setup.job_size if self.pool.main else 0
+        return AHEAD if job / 4 <= self.plan()[0] <= 8 * job else 0
+
+    def _brood(self) -> Brood:
+        wanted, scouts = self.plan()
+        if not self.pool.main:
+            brood = self._founders(self.setup.population or 2 * wanted)
+        else:
+            brood = self._with_settlers(self._offspring(wanted), scouts)
+        return brood if len(brood.programs) else self._last_resort()
+
+    def _offspring(self, wanted: int) -> Brood:
         rng, pool = self.rng, self.pool
         in_main, per_scout = np.ceil(self.novelty.effort() * (wanted, SCOUT_SIZE)).astype(int)
         mothers, fathers = pool.couples(in_main, per_scout, rng)
@@ -110,22 +124,22 @@ class Auto(Algorithm):
             children, rng.permutation(fits.nonzero()[0]), self.setup.population
         )
         self.novelty.note(homes != MAIN, new, full=len(new) == self.setup.population)
-        self.sources = np.arange(len(counts)).repeat(counts)[new]
-        self.mothers, self.arrivals = mothers[new], homes[new]
-        return children.take(new)
+        sources = np.arange(len(counts)).repeat(counts)[new]
+        return Brood(children.take(new), homes[new], sources, pool.scores.take(mothers[new]))
 
-    def _settlers(self, scouts: int) -> list[Population]:
-        """Random programs for the scouts that have no members."""
-        empty = (np.bincount(self.pool.homes, minlength=scouts + 1)[: scouts + 1] == 0).nonzero()[0]
+    def _with_settlers(self, brood: Brood, scouts: int) -> Brood:
+        """Add random programs for the scouts that have no members, and none on their way."""
+        taken = np.concatenate([self.pool.homes, *(each.homes for each in self.broods)])
+        empty = (np.bincount(taken, minlength=scouts + 1)[: scouts + 1] == 0).nonzero()[0]
         if not len(empty):
-            return []
+            return brood
         settlers, homes = self.islands.settle(empty, self.base, self.rng)
-        most = self.setup.population and max(self.setup.population - len(self.arrivals), 0)
+        most = self.setup.population and max(self.setup.population - len(brood.homes), 0)
         new = self.novelty.unseen(settlers, self.rng.permutation(len(homes)), most)
-        self.arrivals = np.concatenate([self.arrivals, homes[new]])
-        return [settlers.take(new)]
+        programs = Population.join([brood.programs, settlers.take(new)])
+        return replace(brood, programs=programs, homes=np.concatenate([brood.homes, homes[new]]))
 
-    def _founders(self, count: int) -> Population:
+    def _founders(self, count: int) -> Brood:
         """Random programs for the main line, after the user's own at the very start."""
         given = self.setup.initial.take(np.arange(0 if self.steps else len(self.setup.initial)))
         method = self.setup.initialisation
@@ -136,18 +150,17 @@ class Auto(Algorithm):
         )
         programs = Population.join([given, drawn])
         new = self.novelty.unseen(programs, np.arange(len(programs)), max(count, len(given)))
-        self.arrivals = np.full(len(new), MAIN)
-        return programs.take(new)
+        return Brood.of_founders(programs.take(new))
 
-    def _last_resort(self) -> Population:
+    def _last_resort(self) -> Brood:
         """When breeding finds nothing new: a wider search, and an end if that finds nothing."""
         count = self.plan()[0]
-        programs = self._founders(count) or self.novelty.remaining(self.base, count, self.rng)
+        programs = self._founders(count).programs
+        programs = programs or self.novelty.remaining(self.base, count, self.rng)
         if not programs and (self.setup.noisy or self.sampler):
             self._begin()  # every program has had a score, but not one that settles the matter
             return self._founders(count)
-        self.arrivals = np.full(len(programs), MAIN)
-        return programs
+        return Brood.of_founders(programs)
 
     def tell(self, programs: Population, scores: Scores) -> None:
         self.spent += len(programs)
@@ -168,17 +181,26 @@ class Auto(Algorithm):
 
     def _select(self, programs: Population, scores: Scores) -> None:
         """Merge the newcomers into the pool, restart the stuck islands, and pay the sources."""
-        children = slice(len(self.pool.homes), len(self.pool.homes) + len(self.sources))
-        everyone = self.pool.joined_by(programs, scores, self.arrivals)
+        brood = self.broods.pop(0)
+        children = slice(len(self.pool.homes), len(self.pool.homes) + len(brood.sources))
+        everyone = self.pool.joined_by(programs, scores, brood.homes)
         ranking, errors = everyone.scores.ranking(), everyone.scores.errors
         may_restart = not self.setup.objectives and "restarts" not in self.without
         homes, staying = self.islands.move_on(everyone.homes, ranking, may_restart)
         kept = self._keep(replace(everyone, homes=homes), staying)
         if "adaptation" not in self.without:
-            better = ranking[children] < ranking[self.mothers]
-            better |= (errors[children] < errors[self.mothers]).any(axis=1)
+            better = ranking[children] < brood.mothers.ranking()
+            better |= (errors[children] < brood.mothers.widened(errors.shape[1]).errors).any(axis=1)
             bred = np.bincount(kept[self.pool.parents], minlength=len(homes))[children]
-            self.account.enter(self.sources, everyone.homes[children] == MAIN, bred * better)
+            self.account.enter(brood.sources, everyone.homes[children] == MAIN, bred * better)
+        # Children on their way to an island that has ended follow its best to the main line.
+        ended = np.bincount(homes[staying], minlength=MOST_ISLANDS) == 0
+        ended &= np.bincount(everyone.homes, minlength=MOST_ISLANDS) > 0
+        self.broods = [
+            replace(each, homes=np.where(ended[each.homes], MAIN, each.homes))
+            for each in self.broods
+            if not ended[MAIN]
+        ]
 
     def _keep(self, candidates: Pool, staying: Flags) -> Integers:
         size = min(self.plan()[0], self.setup.population or LARGEST_POOL)

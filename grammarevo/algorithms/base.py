@@ -36,6 +36,7 @@ class Setup:
     can_downsample: bool = False
     case_count: int | None = None  # where the problem declares it
     tunes_constants: bool = False  # the evaluator does it
+    job_size: int = 0  # programs that make a job for a thread, if it can begin on `upcoming`
 
 
 class Algorithm(ABC):

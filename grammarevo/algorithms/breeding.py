@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from grammarevo.algorithms import variation
+from grammarevo.algorithms.islands import MAIN
 from grammarevo.algorithms.tuning import nudge
 from grammarevo.algorithms.variation import Edits, edit, random_nodes
 from grammarevo.models.chosen_contexts import Learned
@@ -15,6 +16,7 @@ from grammarevo.programs.layout import Layout
 from grammarevo.programs.mapper import Jobs, grow
 from grammarevo.programs.model import Model
 from grammarevo.programs.population import Population
+from grammarevo.programs.scores import Scores
 
 # Each source's edit and its weight before it has a record. The order matters: first those that grow
 # a donor from the model, then those that grow one from the grammar, then the rest.
@@ -35,6 +37,22 @@ EDITS, WEIGHTS = (np.array(column) for column in zip(*SOURCES.values()))
 FIXED_SHARE = 0.3
 MEMORY = 0.9  # of a source's record, from one generation to the next
 GROWTH = 16  # the most nodes that new material aims at, beyond its least
+
+
+@dataclass(frozen=True, eq=False)
+class Brood:
+    """A generation that awaits its scores. Offspring come first, then any random programs."""
+
+    programs: Population
+    homes: Integers  # each program's island
+    sources: Integers  # each offspring's
+    mothers: Scores  # likewise
+
+    @classmethod
+    def of_founders(cls, programs: Population) -> "Brood":
+        """Programs for the main line that have no parents."""
+        none = Scores(np.empty(0), np.empty((0, 0)))
+        return cls(programs, np.full(len(programs), MAIN), np.arange(0), none)
 
 
 @dataclass(eq=False)

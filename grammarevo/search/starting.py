@@ -36,5 +36,6 @@ def make_algorithm(
         can_downsample=problem.can_downsample and not compiled,
         case_count=None if cases is None else len(cases),
         tunes_constants=compiled and not kind.from_paper and bool(base.layout.constants),
+        job_size=0 if problem.noisy else getattr(problem.fitness, "batch_size", 0) * compiled,
     )
     return kind(setup)
