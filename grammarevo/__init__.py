@@ -17,7 +17,7 @@ _HOMES = {
     "Problem": "search.problem",
     "Result": "search.result",
     "RunError": "errors",
-    "Search": "search.loop",
+    "Search": "search.ask_tell",
     "Tree": "programs.tree",
     "Verbatim": "grammar",
     "compare": "search.comparison",

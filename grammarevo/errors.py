@@ -30,6 +30,11 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f" Did you mean {nearest[0]!r}?" if nearest else ""
 
 
+def excerpt(text: str, most: int) -> str:
+    """The start of a user's text, to quote in a message."""
+    return text if len(text) <= most else text[:most] + "..."
+
+
 def require(module: str, extra: str) -> ModuleType:
     """Import a library that only an extra installs, or say how to install it."""
     try:

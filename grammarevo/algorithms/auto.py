@@ -141,7 +141,7 @@ class Auto(Algorithm):
 
     def _founders(self, count: int) -> Brood:
         """Random programs for the main line, after the user's own at the very start."""
-        given = self.setup.initial.take(np.arange(0 if self.steps else len(self.setup.initial)))
+        given = self.setup.initial.none() if self.steps else self.setup.initial
         method = self.setup.initialisation
         drawn = (
             draw(self.base, 2 * count, self.rng, method)
@@ -223,10 +223,7 @@ class Auto(Algorithm):
     def _learn(self) -> None:
         if self.steps % RELEARN != 1 or not self.pool.main:
             return
-        programs, kind = (
-            self.pool.programs.take(np.arange(min(self.pool.main, LESSON))),
-            self.lesson.kind,
-        )
+        programs, kind = self.pool.programs.part(0, min(self.pool.main, LESSON)), self.lesson.kind
         if self.steps % RECHOOSE == RELEARN + 1 and "contexts" not in self.without:
             kind = best_kind(self.base, programs)
         self.lesson = Lesson(programs, kind, float(self.islands.best[MAIN]))

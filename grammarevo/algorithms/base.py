@@ -74,7 +74,7 @@ class Algorithm(ABC):
 
     def unproven(self) -> Population:
         """Promising programs, best first, that have been scored on only some of the test cases."""
-        return self.setup.initial.take(np.arange(0))
+        return self.setup.initial.none()
 
     def first_programs(self, count: int, method: str) -> Population:
         """The user's programs, filled up to `count` with random ones."""
@@ -98,7 +98,7 @@ class Generational(Algorithm):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.programs = setup.initial.take(np.arange(0))
+        self.programs = setup.initial.none()
         self.ranking = np.empty(0)
 
     def renew(self, kept: Integers, offspring: Population, scores: Scores) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from grammarevo.algorithms.base import Generational, Setup
 from grammarevo.algorithms.selection import tournament
 from grammarevo.errors import InputError, real_number, whole_number
-from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.arrays import Integers
 from grammarevo.programs.kernels import allocating
 from grammarevo.programs.limits import ENDLESS
 from grammarevo.programs.mapper import BY_CHROMOSOME, BY_MODULO, Codons, grow, whole_programs
@@ -15,7 +15,7 @@ from grammarevo.programs.population import Population
 from grammarevo.programs.scores import Scores
 
 WIDE_SPAN = 1 << 24
-MOST_CODONS = 200_000_000
+MOST_CODONS, CODONS_AT_ONCE = 200_000_000, 1 << 19
 
 
 class GrammaticalEvolution(Generational):
@@ -57,7 +57,9 @@ class GrammaticalEvolution(Generational):
         self.mutation = real_number("mutation", 2 / length if mutation is None else mutation, 0, 1)
         # Codons of 0 to 255 could not reach every alternative of a long rule, or fine constants.
         self.span = WIDE_SPAN if layout.constants or layout.choices.max() > 256 else 256
-        self.genotypes = self.offspring = np.empty((0, chromosomes, length))
+        self.genotypes = self.offspring = np.empty(
+            (0, chromosomes, length), np.min_scalar_type(self.span - 1)
+        )
 
     def ask(self) -> Population:
         if len(self.programs):
@@ -65,7 +67,8 @@ class GrammaticalEvolution(Generational):
             return self._map(self.offspring)
         given = self.given
         shape = (max(self.size, len(given)), *self.genotypes.shape[1:])
-        self.offspring = self.rng.integers(0, self.span, shape).astype(np.float64)
+        codons = self.rng.integers(0, self.span, shape, np.int32)
+        self.offspring = codons.astype(self.genotypes.dtype)
         self._encode(given)
         return Population.join([given, self._map(self.offspring[len(given) :])])
 
@@ -74,12 +77,16 @@ class GrammaticalEvolution(Generational):
         self.genotypes = np.concatenate([self.genotypes[elite], self.offspring])
         self.renew(elite, programs, scores)
 
-    def _map(self, genotypes: Floats) -> Population:
-        codons = Codons(genotypes, self.reading, self.wraps, self.span)
-        jobs = whole_programs(self.base, len(genotypes))
-        return grow(self.base, jobs, self.rng, codons, masked=False)
+    def _map(self, genotypes: Integers) -> Population:
+        """The mapper reads floats, which are too large to hold for a whole population."""
+        programs = []
+        for part in np.array_split(genotypes, 1 + genotypes.size // CODONS_AT_ONCE):
+            codons = Codons(part.astype(np.float64), self.reading, self.wraps, self.span)
+            jobs = whole_programs(self.base, len(part))
+            programs.append(grow(self.base, jobs, self.rng, codons, masked=False))
+        return Population.join(programs)
 
-    def _breed(self, count: int) -> Floats:
+    def _breed(self, count: int) -> Integers:
         rng, (_, chromosomes, length) = self.rng, self.genotypes.shape
         mothers, fathers = tournament(self.ranking, 2 * count, self.tournament, rng).reshape(2, -1)
         points = rng.integers(1, length, (count, chromosomes))
@@ -128,10 +135,10 @@ def _reads(programs: Population, chromosomes: int) -> tuple[Integers, Integers, 
 
 
 @allocating
-def _cross(genotypes: Floats, mothers: Integers, fathers: Integers, points: Integers) -> Floats:
+def _cross(genotypes: Integers, mothers: Integers, fathers: Integers, points: Integers) -> Integers:
     """Each child's chromosome is its mother's up to the point, and its father's from there."""
     _, chromosomes, length = genotypes.shape
-    children = np.empty((len(mothers), chromosomes, length))
+    children = np.empty((len(mothers), chromosomes, length), genotypes.dtype)
     for child in range(len(mothers)):
         for chromosome in range(chromosomes):
             mother = genotypes[mothers[child], chromosome]
@@ -143,7 +150,7 @@ def _cross(genotypes: Floats, mothers: Integers, fathers: Integers, points: Inte
 
 
 @allocating
-def _mutate(codons: Floats, rate: float, span: int, rng: np.random.Generator) -> None:
+def _mutate(codons: Integers, rate: float, span: int, rng: np.random.Generator) -> None:
     """Redraw each codon with this probability. The gaps between those are geometric."""
     if rate == 0:
         return

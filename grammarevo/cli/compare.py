@@ -45,14 +45,17 @@ def command(
     PROBLEM is a .py file or the name of a bundled problem. Each run is saved as it finishes, and
     Ctrl-C reports on the finished ones.
     """
-    from grammarevo.display.comparison import comparison_view, watching
+    from grammarevo.display.comparison import comparison_view
+    from grammarevo.display.comparison_progress import watching
     from grammarevo.display.text import console_on, plain
+    from grammarevo.search.claiming import folder_for
     from grammarevo.search.comparison import compare
 
-    given = comparison_options.given(keywords)
+    given = options.given(keywords)
+    options.check_saving(keywords["out"], no_save, keywords["resume"])
     with (
         options.json_output(as_json) as print_json,
-        comparison_options.folder(source, given.pop("out", None), no_save, given["resume"]) as out,
+        folder_for(f"{Path(source).stem}-comparison", given.pop("out", None), no_save) as out,
     ):
         with watching(quiet) as progress:
             comparison = compare(source, out=out, progress=progress, **given)

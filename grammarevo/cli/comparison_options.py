@@ -2,8 +2,6 @@
 
 import io
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -77,34 +75,6 @@ sweep = click.option(
     callback=_sweeps,
     help="Run every seed at each value of a setting, as in fold=0..9 or size=5,10. Repeatable.",
 )
-
-
-def given(keywords: dict[str, Any]) -> dict[str, Any]:
-    """The options that the user typed."""
-    return {name: value for name, value in keywords.items() if value not in (None, (), {})}
-
-
-@contextmanager
-def folder(source: str, out: Path | None, no_save: bool, resume: bool) -> Iterator[Path | None]:
-    """Where to save: `out`, or a new folder that goes again if nothing is saved in it."""
-    from grammarevo.search.saved import new_run_folder
-
-    if no_save and out:
-        raise click.UsageError("--no-save and --out contradict each other.")
-    if resume and not out:
-        raise click.UsageError("--resume needs --out DIR, the folder of the comparison.")
-    if out or no_save:
-        yield out
-        return
-    made = new_run_folder(f"{Path(source).stem}-comparison")
-    try:
-        yield made
-    finally:
-        if not any(made.glob("[!.]*")):
-            with suppress(OSError):
-                (made / ".lock").unlink(missing_ok=True)
-                made.rmdir()
-                made.parent.rmdir()
 
 
 def draw(path: Path, figure: Any) -> None:

@@ -2,6 +2,7 @@
 
 import secrets
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -65,31 +66,34 @@ def command(
     from grammarevo.display.formulas import fit_view
     from grammarevo.display.progress import Progress
     from grammarevo.display.text import console_on
+    from grammarevo.search.claiming import claimed, folder_for
     from grammarevo.tabular.dataset import read_dataset
     from grammarevo.tabular.fitting import fit_dataset
     from grammarevo.tabular.interruption import Interruption
     from grammarevo.tabular.learning import Options
-    from grammarevo.tabular.saved_fit import check_folder, fit_to_dict, save_fit
+    from grammarevo.tabular.saved_fit import fit_to_dict, save_fit
 
     started = monotonic()
-    if no_save and out:
-        raise click.UsageError("--no-save and --out contradict each other.")
-    given = {"seed": secrets.randbelow(1 << 31)} | {
-        name: value for name, value in given.items() if value is not None
-    }
+    options.check_saving(out, no_save)
+    given = {"seed": secrets.randbelow(1 << 31)} | options.given(given)
     searching = ("seed", "grammar", "time", "evaluations", "max_size", "workers")
     settings = {name: given.pop(name) for name in searching if name in given}
-    with options.json_output(as_json) as print_json, Interruption() as interruption:
+    with (
+        options.json_output(as_json) as print_json,
+        Interruption() as interruption,
+        folder_for(path.stem, out, no_save) as out,
+        claimed(out, "Name a new one.") if out else nullcontext(),
+    ):
         with Progress(quiet) as progress:
             how = Options(**settings, progress=progress, interruption=interruption)
             data = read_dataset(path, **given)
-            if out:
-                check_folder(out)
             fit = fit_dataset(data, how, holdout=holdout, folds=folds, started=started)
         progress.say("")
         folder = None
         try:
-            folder = None if no_save else save_fit(fit, out)
+            if out:
+                save_fit(fit, out)
+                folder = out
         finally:  # a full disk must not cost the result
             if as_json:
                 print_json(fit_to_dict(fit) | {"folder": folder and str(folder)})

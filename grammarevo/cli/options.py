@@ -111,6 +111,19 @@ run_folder = click.argument(
 )
 
 
+def given(keywords: dict[str, Any]) -> dict[str, Any]:
+    """The options that the user typed."""
+    return {name: value for name, value in keywords.items() if value not in (None, (), {})}
+
+
+def check_saving(out: Path | None, no_save: bool, resume: bool = False) -> None:
+    """Refuse options for saving that don't go together."""
+    if no_save and out:
+        raise click.UsageError("--no-save and --out contradict each other.")
+    if resume and not out:
+        raise click.UsageError("--resume needs --out DIR, the folder to go on with.")
+
+
 def holds_fit(folder: Path) -> bool:
     """Whether `fit` saved this folder, and not `solve`. Asking imports no library for tables."""
     return (folder / "fit.json").exists()

@@ -26,7 +26,7 @@ def command(folder: Path, out: Path | None) -> None:
     if out and out.is_file() and out.suffix.lower() not in (".html", ".htm"):
         raise click.UsageError(f"{out} exists, and only an .html file is ever replaced.")
     if options.holds_fit(folder):
-        from grammarevo.display.formulas import fit_page
+        from grammarevo.display.fit_report import fit_page
         from grammarevo.tabular.saved_fit import load_fit
 
         html = fit_page(load_fit(folder))

@@ -27,7 +27,7 @@ def command(
 
     The grammar must derive PROGRAM. Put -- before a program that starts with a minus sign.
     """
-    from grammarevo.display.grammar import score_view
+    from grammarevo.display.results import score_view
     from grammarevo.display.text import console_on
     from grammarevo.programs.parsing import parse_program, read_program
     from grammarevo.search.formats import without_infinities

@@ -50,10 +50,7 @@ def command(source: str, no_save: bool, as_json: bool, quiet: bool, **keywords: 
         if keywords["resume"]:
             remedy = f"Write --out {extra[0]} --resume."
         raise click.UsageError(f"{extra[0]!r} is one argument too many. {remedy}")
-    if no_save and keywords["out"]:
-        raise click.UsageError("--no-save and --out contradict each other.")
-    if keywords["resume"] and not keywords["out"]:
-        raise click.UsageError("--resume needs --out DIR, the folder of the run to go on with.")
+    options.check_saving(keywords["out"], no_save, keywords["resume"])
     # The real standard output, for a command that has to replace this one; see search/rescue.py.
     keywords["rescue"] = os.dup(1) if sys.stdout is sys.__stdout__ else None
     with options.json_output(as_json) as print_json:
@@ -86,8 +83,8 @@ def _solve(
     **keywords: Any,
 ) -> "Result":
     from grammarevo.grammar.diagnostics import join_diagnostics
+    from grammarevo.search.claiming import folder_for
     from grammarevo.search.loading import load_problem, settings_to_resume
-    from grammarevo.search.saved import new_run_folder
     from grammarevo.search.solving import solve
 
     if out and keywords["resume"]:
@@ -104,7 +101,7 @@ def _solve(
         programs += read_programs(problem.grammar, path)
     if keywords["workers"] or keywords["timeout"] or problem.timeout:
         progress.expect_workers()
-    progress.folder = None if no_save else out or new_run_folder(problem.name)
     # None, and not an empty list, lets a resumed run keep its own.
     keywords["initial"] = programs or None
-    return solve(problem, progress=progress, out=progress.folder, **keywords)
+    with folder_for(problem.name, out, no_save) as progress.folder:
+        return solve(problem, progress=progress, out=progress.folder, **keywords)

@@ -54,7 +54,7 @@ def command(
     with options.json_output(as_json) as print_json:
         with Progress(quiet) as progress:
             problem = load_problem(source, **settings)
-            traces = trace(problem, progress=progress, **comparison_options.given(keywords))
+            traces = trace(problem, progress=progress, **options.given(keywords))
         if as_json:
             print_json({label: each.to_dict() for label, each in traces.items()})
         else:

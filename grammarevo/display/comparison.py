@@ -1,26 +1,19 @@
 """Comparisons and traces on the terminal."""
 
-import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from time import monotonic
 
-from rich import box
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 from rich.table import Table
 from rich.text import Text
 
 from grammarevo.display.models import model_view
-from grammarevo.display.text import console_on, counted, duration, number, one_line, plain
-from grammarevo.search.comparison import Comparison, Watcher
+from grammarevo.display.text import counted, duration, number, one_line, plain, plain_table
+from grammarevo.search.comparison import Comparison
 from grammarevo.search.statistics import Contrast, Summary
 from grammarevo.search.traces import Trace
-from grammarevo.search.trials import Trial
 
 SIGNIFICANT = 0.05
-QUIET_SECONDS = 5.0  # between plain lines of progress
 MEASURES = {
     "fitness": "Best fitness",
     "test": "Test score",
@@ -64,38 +57,8 @@ def traces_view(traces: Mapping[str, Trace]) -> RenderableType:
     return Group(*parts[:-1])
 
 
-@contextmanager
-def watching(quiet: bool) -> Iterator[Watcher | None]:
-    """A `progress` for `compare`, on standard error: a bar on a terminal, or else plain lines."""
-    console = console_on(sys.stderr)
-    columns = (TextColumn("{task.completed:,} of {task.total:,} runs"), BarColumn())
-    clocks = (TimeElapsedColumn(), TimeRemainingColumn())
-    live = console.is_interactive and not quiet
-    bar = Progress(*columns, *clocks, console=console, transient=True, redirect_stdout=False)
-    started = said = monotonic()
-
-    def watch(finished: Sequence[Trial], planned: int) -> None:
-        nonlocal said
-        if not bar.tasks:
-            bar.add_task("", total=planned, completed=len(finished))
-            kept = f", of which {len(finished):,} are saved already" if finished else ""
-            console.print(f"Comparing over {counted(planned, 'run')}{kept}.")
-            if live:
-                bar.start()
-        bar.update(bar.task_ids[0], completed=len(finished))
-        if not live and monotonic() - said >= QUIET_SECONDS:
-            said = monotonic()
-            console.print(f"{len(finished):,} of {planned:,} runs in {duration(said - started)}")
-
-    try:
-        yield None if quiet else watch
-    finally:
-        if live:
-            bar.stop()
-
-
 def _table(first: str, *others: str) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table = plain_table()
     table.add_column(first, overflow="fold")
     for heading in others:
         table.add_column(heading, justify="right", no_wrap=True)

@@ -1,26 +1,15 @@
 """A fit of a table: its front of accuracy against size, its scores and its formula."""
 
-from html import escape
-from typing import TYPE_CHECKING
-
-from rich import box
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
-from rich.table import Table
 from rich.text import Text
 
-from grammarevo.display import plots
-from grammarevo.display.notebook import html_of
+from grammarevo.display.choosing import spread
 from grammarevo.display.programs import Listing, highlighted
-from grammarevo.display.report import page, svg_of
-from grammarevo.display.text import counted, duration, escaped, one_line, plain
-from grammarevo.errors import InputError
+from grammarevo.display.text import counted, duration, one_line, plain, plain_table
 from grammarevo.tabular.fit import Entry, Fit, Scores
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 MOST_ON_FRONT = 16
-_LABELS = {
+LABELS = {
     "r2": "R²",
     "rmse": "RMSE",
     "mae": "MAE",
@@ -33,55 +22,26 @@ _LABELS = {
 def fit_view(fit: Fit, full: bool = False) -> RenderableType:
     """The fit for Rich to print. With `full`, the front has every formula, whole."""
     return Group(
-        Text(f"Size and {_LABELS[_main_score(fit)]}", "bold underline"),
-        _Front(fit, full),
+        Text(f"Size and {LABELS[main_score(fit)]}", "bold underline"),
+        FormulaFront(fit, full),
         Text(),
         Text("Chosen formula", "bold underline"),
-        _formula(fit),
+        formula_view(fit),
         Text(),
-        *(_Line(plain(line)) for line in _summary(fit)),
+        *(_Line(plain(line)) for line in summary_lines(fit)),
         *(_Line(Text.assemble(("Note: ", "yellow"), plain(note))) for note in fit.notes),
     )
 
 
-def fit_page(fit: Fit) -> str:
-    """The fit as one HTML page."""
-    lead = "".join(f"<p>{escape(escaped(line))}</p>" for line in [*_summary(fit), *fit.notes])
-    try:
-        chart = svg_of(fit_figure(fit))
-    except InputError as error:
-        chart = f"<p>There is no chart. {escape(str(error))}</p>"
-    sections = {
-        "Chosen formula": html_of(_formula(fit)),
-        "Accuracy against size": f'{chart}<div class="grid">{html_of(_Front(fit, True))}</div>',
-    }
-    return page(f"{fit.target} in {fit.table}: a grammarevo fit", lead, sections)
+class FormulaFront:
+    """The formulas by size, under the baseline."""
 
-
-def fit_figure(fit: Fit) -> "Figure":
-    """The main score against size, on the training rows and on the held-out rows."""
-    figure, (axes,) = plots.new_figure()
-    name = _main_score(fit)
-    points = plots.drawable(
-        [(e.model.size, e.training[name], (e.held_out or {}).get(name)) for e in fit.front]
-    )
-    labels = ["training", "held out"][: 1 + bool(fit.rows["held_out"])]
-    for values, style in zip(points[:, 1 : 1 + len(labels)].T, plots.line_styles()):
-        axes.plot(points[:, 0], values, marker="o", **style)
-    axes.axvline(fit.model.size, color="grey", linestyle=":")
-    axes.set_ylim(bottom=max(axes.get_ylim()[0], -0.1))
-    plots.name_axes(axes, "size (nodes)", _LABELS[name])
-    plots.add_legend(figure, axes, [*labels, "chosen"])
-    return figure
-
-
-class _Front:
     def __init__(self, fit: Fit, full: bool) -> None:
         self.fit, self.full = fit, full
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        fit, name = self.fit, _main_score(self.fit)
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        fit, name = self.fit, main_score(self.fit)
+        table = plain_table()
         for heading in ("", "size", "training", "held out"):
             table.add_column(heading, justify="right", no_wrap=True)
         table.add_column("formula", overflow="fold")
@@ -93,9 +53,8 @@ class _Front:
 
         trivial = "commonest class" if fit.model.classes else "mean"
         add("", "", fit.baseline, f"baseline: always the {trivial}", "dim")
-        last = len(fit.front) - 1
-        shown = {round(step * last / (MOST_ON_FRONT - 1)) for step in range(MOST_ON_FRONT)}
-        for place in range(last + 1) if self.full else sorted(shown | {fit.chosen}):
+        shown = spread(len(fit.front), None if self.full else MOST_ON_FRONT)
+        for place in sorted({*shown, fit.chosen}):
             entry, chosen = fit.front[place], place == fit.chosen
             add(">" * chosen, str(entry.model.size), entry, entry.model.text, "bold" * chosen)
         yield table
@@ -111,7 +70,8 @@ class _Line:
         yield Listing(self.text, options.is_terminal)
 
 
-def _formula(fit: Fit) -> RenderableType:
+def formula_view(fit: Fit) -> RenderableType:
+    """The chosen formula, and what its inputs stand for."""
     model, target = fit.model, one_line(fit.target)
     sides = [f"log-odds({target} is {label!r})" for label in model.classes] or [target]
     sides = sides[-len(model.expressions) :]
@@ -124,7 +84,8 @@ def _formula(fit: Fit) -> RenderableType:
     return Group(*parts)
 
 
-def _summary(fit: Fit) -> list[str]:
+def summary_lines(fit: Fit) -> list[str]:
+    """The scores on unseen rows, and what the search took."""
     entry, lines = fit.front[fit.chosen], []
     if entry.held_out:
         rows = counted(fit.rows["held_out"], "row")
@@ -145,12 +106,13 @@ def _summary(fit: Fit) -> list[str]:
 
 
 def _scores(scores: Scores, baseline: Scores | None) -> str:
-    main, *others = (name for name in _LABELS if name in scores)
-    rest = ", ".join(f"{_LABELS[name]} {_figure(scores, name)}" for name in others)
-    return f"{_LABELS[main]} {_figure(scores, main)} (baseline {_figure(baseline, main)}), {rest}"
+    main, *others = (name for name in LABELS if name in scores)
+    rest = ", ".join(f"{LABELS[name]} {_figure(scores, name)}" for name in others)
+    return f"{LABELS[main]} {_figure(scores, main)} (baseline {_figure(baseline, main)}), {rest}"
 
 
-def _main_score(fit: Fit) -> str:
+def main_score(fit: Fit) -> str:
+    """The name of the score that the front shows."""
     return "accuracy" if fit.model.classes else "r2"
 
 

@@ -1,13 +1,11 @@
-"""A grammar or a given program as it was understood, and what follows from it."""
+"""A grammar as it was understood, and what follows from it."""
 
-from collections.abc import Mapping
 from decimal import Decimal
 from math import isfinite, isnan
-from typing import Any
 
 from rich.text import Text
 
-from grammarevo.display.text import counted, escaped, plain
+from grammarevo.display.text import counted, escaped
 from grammarevo.grammar import Grammar, Production, Reference, Rule
 from grammarevo.grammar.analysis import Analysis, analyse
 from grammarevo.grammar.writer import quote, symbol_text
@@ -24,17 +22,6 @@ def check_view(grammar: Grammar, width: int) -> Text:
         _add_alternatives(view, rule, width)
     for label, fact in _facts(grammar, analysis):
         view.append(f"\n{label:<18}", "bold" if label else None).append(fact)
-    return view
-
-
-def score_view(score: Mapping[str, Any]) -> Text:
-    """A program as it was understood, and each of its scores."""
-    view = plain(score["program"]).append("\n")
-    for label, value in score.items():
-        for name, each in value.items() if isinstance(value, dict) else [(label, value)]:
-            if label != "program":
-                shown = ("yes" if each else "no") if isinstance(each, bool) else repr(each)
-                view.append(f"\n{escaped(name):<9} ", "bold").append(shown)
     return view
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.text import Text
 
+from grammarevo.display.choosing import largest
 from grammarevo.display.programs import Listing
 from grammarevo.display.text import Columns, counted, one_line, plain
 from grammarevo.display.trees import Branch, Outline
@@ -27,7 +28,7 @@ def model_view(tables: Sequence[ProbabilityTable], full: bool = False) -> Render
     """Each rule's probabilities. Unless `full`, a large model shows its most used parts."""
     if not tables:
         return Text("There are no probabilities to show.", "dim")
-    kept = _largest([sum(table.uses) for table in tables], None if full else MOST_RULES)
+    kept = largest([sum(table.uses) for table in tables], None if full else MOST_RULES)
     views: list[RenderableType] = []
     for table in (tables[index] for index in kept):
         views += [(_ByDepth if table.by == "depth" else _ByContext)(table, full), Text()]
@@ -45,11 +46,6 @@ def grammar_view(grammar: Grammar, full: bool = False, wrap: bool = True) -> Ren
     text.highlight_regex(r" @[\d.e-]+", "yellow")
     rest = [_more(len(lines) - len(shown), "line")] if len(shown) < len(lines) else []
     return Group(Listing(text, wrap), *rest)
-
-
-def _largest(weights: Sequence[float], most: int | None) -> list[int]:
-    """The indices of the largest weights, in their own order."""
-    return sorted(sorted(range(len(weights)), key=lambda index: -weights[index])[:most])
 
 
 def _more(count: int, noun: str, remark: str = "") -> Text:
@@ -76,7 +72,7 @@ class _ByContext(_View):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         table, root = self.table, Branch(self._heading())
         block = "" if options.max_width < 50 else "#" if options.ascii_only else "█"
-        kept = _largest(table.uses, None if self.full else MOST_CONTEXTS)
+        kept = largest(table.uses, None if self.full else MOST_CONTEXTS)
         for column in kept:
             label = _label(table.columns[column], self.full)
             label.append(f"  ({counted(round(table.uses[column]), 'use')})", "dim")
@@ -106,7 +102,7 @@ class _ByDepth(_View):
         table = self.table
         depths = range(len(table.columns))[: None if self.full else MOST_DEPTHS]
         peaks = [max(row[: len(depths)], default=0.0) for row in table.probabilities]
-        rows = _largest(peaks, None if self.full else MOST_ROWS)
+        rows = largest(peaks, None if self.full else MOST_ROWS)
         labels = [_label(table.rows[row], self.full) for row in rows]
         # Depths that don't fit beside the labels go on in another table below.
         room = options.max_width - min(max(map(len, labels), default=0), options.max_width // 2)

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from grammarevo.display.choosing import largest
 from grammarevo.display.plots import add_legend, line_styles, name_axes, new_figure, shortened
 from grammarevo.errors import InputError
 from grammarevo.models.learned import ProbabilityTable
-from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.arrays import Floats
 from grammarevo.search.traces import Snapshot, Trace
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def trace_figure(traces: Mapping[str, Trace]) -> "Figure":
     panels = [
         (label, *list(uses)[place])
         for label, uses in contexts.items()
-        for place in _largest(list(uses.values()), share)
+        for place in largest(list(uses.values()), share)
     ]
     drawn = [_lines(traces[label].snapshots, rule, column) for label, rule, _, column in panels]
     longest = max((len(shortened(name)) for lines in drawn for name in lines), default=0)
@@ -73,7 +74,7 @@ def snapshots_figure(traces: Mapping[str, Trace], generations: Sequence[int] = (
     for label in traces:
         keys = [key for key in series if key[0] == label]
         uses = [sum(series[key][-1][1].uses) for key in keys]
-        shown += [keys[each] for each in _largest(uses, share)]
+        shown += [keys[each] for each in largest(uses, share)]
     grids = {key: [(at, _grid(table)) for at, table in series[key]] for key in shown}
     sizes = np.array([each.inches() for row in grids.values() for _, each in row])
     figure, panels = new_figure(len(shown) * across, min(across, 4), tuple(sizes.max(axis=0)))
@@ -119,9 +120,9 @@ class _Grid(NamedTuple):
 def _grid(table: ProbabilityTable) -> _Grid:
     """Depths run across, as in the paper. Contexts have long names, so they run down."""
     by_depth = table.by == "depth"
-    columns = _largest(table.uses, MOST_COLUMNS)
+    columns = largest(table.uses, MOST_COLUMNS)
     shares = np.array(table.probabilities)[:, columns]
-    rows = _largest(_peaks(shares), MOST_ROWS if by_depth else MOST_COLUMNS)
+    rows = largest(_peaks(shares), MOST_ROWS if by_depth else MOST_COLUMNS)
     counts = ((rows, table.rows, "alternatives"), (columns, table.columns, f"{table.by}s"))
     part = "".join(f", {len(a)} of {len(b):,} {name}" for a, b, name in counts if len(a) < len(b))
     alternatives = [shortened(table.rows[row]) for row in rows]
@@ -151,16 +152,12 @@ def _lines(snapshots: Sequence[Snapshot], rule: str, column: str) -> dict[str, F
                 unused[moment], place = False, table.columns.index(column)
                 for row, shares in zip(table.rows, table.probabilities):
                     lines.setdefault(row, np.zeros(len(snapshots)))[moment] += shares[place]
-    names = [list(lines)[row] for row in _largest(_peaks(list(lines.values())), MOST_LINES)]
+    names = [list(lines)[row] for row in largest(_peaks(list(lines.values())), MOST_LINES)]
     return {name: np.where(unused, np.nan, lines[name]) for name in names}
 
 
 def _peaks(rows: Sequence[Floats] | Floats) -> Floats:
     return np.max(rows, axis=1)
-
-
-def _largest(weights: Sequence[float] | Floats, most: int) -> Integers:
-    return np.sort(np.argsort(np.negative(weights), kind="stable")[:most])
 
 
 def _some(panels: int) -> int:

@@ -23,7 +23,7 @@ from grammarevo.evaluation.repeated_warnings import warnings_once
 from grammarevo.programs.sampling import sample
 
 if TYPE_CHECKING:
-    from grammarevo.search.loop import Search
+    from grammarevo.search.ask_tell import Search
 
 TICK = 0.2  # seconds between redraws
 FIRST_LINE, LONGEST_SILENCE = 1.0, 60.0  # plain lines thin out from one to the other
@@ -161,18 +161,16 @@ class Progress:
         return (search.evaluations - before) / max(search.seconds - since, 1e-9)
 
     def _clock(self, search: "Search") -> str:
-        settings, rate = search.settings, self._rate(search)
-        left = (settings.time or math.inf) - search.seconds
-        if settings.evaluations and rate > 0:
-            left = min(left, (settings.evaluations - search.evaluations) / rate)
+        budget, rate = search.budget, self._rate(search)
+        left = budget.seconds - search.seconds
+        if rate > 0:
+            left = min(left, (budget.evaluations - search.evaluations) / rate)
         remaining = f", {duration(max(left, 0))} left" if left < math.inf else ""
         return f"{_share(search):.0%} in {duration(search.seconds)}{remaining}"
 
     def _counts(self, search: "Search") -> list[str]:
-        rate, failed = (
-            self._rate(search),
-            sum(each.count for each in list(search.ledger.failures.values())),
-        )
+        rate = self._rate(search)
+        failed = sum(each.count for each in list(search.ledger.failures.values()))
         return [
             counted(search.evaluations, "evaluation"),
             f"{rate:,.0f}/s" if rate >= 10 else f"{rate:.2g}/s",
@@ -199,8 +197,8 @@ class Progress:
 
 def _share(search: "Search") -> float:
     """How much is spent of the budget that is nearest its end."""
-    by_count = search.evaluations / (search.settings.evaluations or math.inf)
-    return min(max(by_count, search.seconds / (search.settings.time or math.inf)), 1.0)
+    by_count = search.evaluations / search.budget.evaluations
+    return min(max(by_count, search.seconds / search.budget.seconds), 1.0)
 
 
 class _Compiling(event.Listener):

@@ -6,7 +6,7 @@ from functools import partial
 from html import escape
 from importlib import resources
 from string import Template
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.console import RenderableType
 
@@ -38,9 +38,9 @@ def report_page(result: Result) -> str:
     alternatives = sum(len(rule.productions) for rule in result.grammar.rules)
     sections = {
         "Best program": html_of(program_view(result.program, result.language, wrap=False)),
-        "Convergence": _chart(plots.convergence_figure, result),
-        "Program size": _chart(plots.size_figure, result),
-        "Trade-off front": _chart(plots.front_figure, result) + _shortened(front, front_lines),
+        "Convergence": chart(plots.convergence_figure, result),
+        "Program size": chart(plots.size_figure, result),
+        "Trade-off front": chart(plots.front_figure, result) + _shortened(front, front_lines),
         "Derivation tree": _shortened(partial(tree_view, result.tree), result.best.size),
         "Learned probabilities": _shortened(partial(model_view, result.tables), cells),
         "Learned grammar": _shortened(grammar, alternatives),
@@ -60,7 +60,7 @@ def page(title: str, lead: str, sections: Mapping[str, str]) -> str:
     return Template(frame).substitute(title=escape(escaped(title)), body=lead + body)
 
 
-def svg_of(figure: "Figure") -> str:
+def _svg_of(figure: "Figure") -> str:
     """A matplotlib figure as HTML. Its labels stay text, which can be searched and read aloud."""
     from matplotlib import rc_context
 
@@ -71,9 +71,10 @@ def svg_of(figure: "Figure") -> str:
     return f"<figure><svg{image.getvalue().partition('<svg')[2]}</figure>"
 
 
-def _chart(draw: Callable[[Result], "Figure"], result: Result) -> str:
+def chart(draw: Callable[[Any], "Figure"], subject: Any) -> str:
+    """A figure of the subject, or a note of why there is none."""
     try:
-        return svg_of(draw(result))
+        return _svg_of(draw(subject))
     except InputError as error:  # without matplotlib, the rest of the page is still worth having
         return _note(f"There is no chart. {error}")
 
@@ -82,18 +83,18 @@ def _note(text: str) -> str:
     return f'<p class="note">{escape(escaped(text))}</p>'
 
 
-def _grid(view: RenderableType) -> str:
+def grid(view: RenderableType) -> str:
     """A view whose columns line up, so a narrow window scrolls it and does not wrap it."""
     return f'<div class="grid">{html_of(view)}</div>'
 
 
 def _shortened(view: Callable[[bool], RenderableType], lines: int) -> str:
     """A view in short, and then in full. `lines` is roughly the length of that."""
-    short = _grid(view(False))
+    short = grid(view(False))
     if lines > MOST_IN_FULL:
         return (
             short
             + "<p>For all of it, run <code>grammarevo show</code> with <code>--full</code>.</p>"
         )
-    full = _grid(view(True))
+    full = grid(view(True))
     return short if short == full else short + folded("In full", full)

@@ -2,19 +2,30 @@
 
 import shlex
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.text import Text
 
+from grammarevo.display.choosing import spread
 from grammarevo.display.models import grammar_view, model_view
 from grammarevo.display.programs import Listing, highlighted, without_shared_lines
-from grammarevo.display.text import Columns, console_on, counted, duration, number, one_line, plain
+from grammarevo.display.text import (
+    Columns,
+    console_on,
+    counted,
+    duration,
+    escaped,
+    number,
+    one_line,
+    plain,
+)
 from grammarevo.display.trees import tree_view
 from grammarevo.errors import InputError
 from grammarevo.programs.tree import Tree
-from grammarevo.search.result import Candidate, Failures, Result
+from grammarevo.search.result import Failures, Result
 
 MOST_ON_FRONT = 12
 MOST_KINDS = 8
@@ -92,6 +103,17 @@ def program_view(program: str, language: str | None, wrap: bool = True) -> Rende
     ends = [f"begins with {counted(before, 'space')}"] * (before > 0)
     ends += [f"ends with {counted(after, 'space')}"] * (0 < after < len(program))
     return Group(listing, Text(f"(it {' and '.join(ends)})", "dim")) if ends else listing
+
+
+def score_view(score: Mapping[str, Any]) -> Text:
+    """A program as it was understood, and each of its scores."""
+    view = plain(score["program"]).append("\n")
+    for label, value in score.items():
+        for name, each in value.items() if isinstance(value, dict) else [(label, value)]:
+            if label != "program":
+                shown = ("yes" if each else "no") if isinstance(each, bool) else repr(each)
+                view.append(f"\n{escaped(name):<9} ", "bold").append(shown)
+    return view
 
 
 def outcome(result: Result) -> str:
@@ -175,7 +197,8 @@ class FrontView:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         result = self.result
-        shown = result.front if self.full else _spread(result.front, MOST_ON_FRONT)
+        places = spread(len(result.front), None if self.full else MOST_ON_FRONT)
+        shown = [result.front[place] for place in places]
         tested = any(each.test is not None for each in shown)
         names = ["size", *(result.best.objectives or ["fitness"]), *["test"] * tested]
         rows = [
@@ -194,10 +217,3 @@ class FrontView:
         yield view
         if len(shown) < len(result.front):
             yield Text(f"... {len(result.front) - len(shown):,} more in between", "dim")
-
-
-def _spread(front: Sequence[Candidate], most: int) -> Sequence[Candidate]:
-    """At most so many, evenly spaced, with both ends."""
-    if len(front) <= most:
-        return front
-    return [front[round(step * (len(front) - 1) / (most - 1))] for step in range(most)]

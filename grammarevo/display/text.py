@@ -22,17 +22,22 @@ def console_on(stream: TextIO) -> Console:
     return Console(file=stream, markup=False, emoji=False, highlight=False, force_jupyter=False)
 
 
+def plain_table(heading: bool = True) -> Table:
+    """A table with no frame, and a rule under its heading."""
+    return Table(
+        box=box.SIMPLE_HEAD,
+        show_header=heading,
+        show_edge=False,
+        pad_edge=False,
+        collapse_padding=True,
+    )
+
+
 class Columns:
     """A plain table. Its lines are not padded at the right, so they copy and compare cleanly."""
 
     def __init__(self, heading: bool = True) -> None:
-        self.table = Table(
-            box=box.SIMPLE_HEAD,
-            show_header=heading,
-            show_edge=False,
-            pad_edge=False,
-            collapse_padding=True,
-        )
+        self.table = plain_table(heading)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         for line in console.render_lines(self.table, options, pad=False):

@@ -9,21 +9,10 @@ import numpy as np
 from grammarevo.evaluation.function import Caller
 from grammarevo.evaluation.lookahead import Lookahead
 from grammarevo.evaluation.scored import Request, Scored
-from grammarevo.programs.arrays import Floats
 from grammarevo.programs.population import Population
 
 MOST_TUNING = 9
 """The most extra evaluations that a fitness may spend on one program."""
-
-
-@dataclass(frozen=True)
-class Evaluated:
-    """A compiled fitness's results for a population."""
-
-    fitness: Floats
-    errors: Floats | None = None
-    population: Population | None = None  # with tuned constants
-    extra_evaluations: int = 0
 
 
 @runtime_checkable
@@ -39,7 +28,7 @@ class CompiledFitness(Protocol):
     def thread_count(self) -> int:
         """How many threads to use."""
 
-    def prepare(self, population: Population, tune: bool) -> Callable[[], Evaluated]:
+    def prepare(self, population: Population, tune: bool) -> Callable[[], Scored]:
         """Do the compiled work, on any thread. What it returns does the rest, on the run's own."""
 
 
@@ -62,7 +51,7 @@ class Compiled:
 
     def __init__(self, fitness: CompiledFitness, caller: Caller) -> None:
         self.fitness, self.caller = fitness, caller
-        self.lookahead = Lookahead[_Job, Callable[[], Evaluated]](
+        self.lookahead = Lookahead[_Job, Callable[[], Scored]](
             lambda job: fitness.prepare(job.programs, job.tune), fitness.thread_count()
         )
 
@@ -72,14 +61,7 @@ class Compiled:
         job = next(jobs)
         found = self.lookahead.result(job, jobs)()
         winner = self._winner(found, job.programs)
-        kept = len(job.programs) if winner is None else winner + 1
-        yield Scored(
-            found.fitness[:kept],
-            None if found.errors is None else found.errors[:kept],
-            solved=winner is not None,
-            tuned=found.population and found.population.part(0, kept),
-            extra=found.extra_evaluations,
-        )
+        yield found if winner is None else found.head(winner + 1, solved=True)
 
     def _jobs(self, request: Request) -> Iterator[_Job]:
         """The batch to score now, then those that will follow unless the budget runs short."""
@@ -94,16 +76,16 @@ class Compiled:
                 yield _Job(population.part(start, start + count), affordable > 0)
                 start += count
 
-    def _winner(self, found: Evaluated, programs: Population) -> int | None:
+    def _winner(self, found: Scored, programs: Population) -> int | None:
         """The first program that solves the problem by its reference score too."""
         low, high = self.caller.goal
-        programs = found.population or programs
+        programs = found.tuned or programs
         if self.caller.solved:
             judged = self.caller.read(programs.texts(), found.fitness)
             return len(judged.fitness) - 1 if judged.solved else None
-        for index in np.flatnonzero((low <= found.fitness) & (found.fitness <= high)):
-            if self.caller.call(programs.take(np.array([index])).texts()).solved:
-                return int(index)
+        for index in np.flatnonzero((low <= found.fitness) & (found.fitness <= high)).tolist():
+            if self.caller.call(programs.part(index, index + 1).texts()).solved:
+                return index
         return None
 
     def close(self) -> None:

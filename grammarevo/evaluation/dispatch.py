@@ -53,9 +53,7 @@ class Dispatcher:
             while waiting and self._has_room(waiting, slots := self.crew.slots()):
                 start, stop = waiting[0] if takes == "batch" else self._next_chunk(waiting, slots)
                 _remove_head(waiting, stop)
-                chunk = (
-                    texts[start:stop] if texts else request.programs.take(np.arange(start, stop))
-                )
+                chunk = texts[start:stop] if texts else request.programs.part(start, stop)
                 arguments = (role, chunk, request.cases, self.timeout, LONGEST_CHUNK)
                 self.crew.start(
                     name := next(self.names), Task(child.score, arguments, self.timeout)
@@ -152,7 +150,7 @@ class Dispatcher:
         if not calls:
             return None
         seconds, index = max(calls)
-        return Running(self.request.programs.take(np.array([index])).texts()[0], seconds)
+        return Running(self.request.programs.part(index, index + 1).texts()[0], seconds)
 
     def close(self) -> None:
         self.crew.close()

@@ -86,10 +86,7 @@ class Caller:
         if not may_solve or not ((low <= fitness) & (fitness <= high)).any():
             return scored
         # All are paid for, so the solution is the best of them and not the first.
-        count = 1 + int(np.nanargmin(fitness if low == -math.inf else -fitness))
-        errors = None if scored.errors is None else scored.errors[:count]
-        failures = {index: each for index, each in scored.failures.items() if index < count}
-        return Scored(fitness[:count], errors, failures, solved=True)
+        return scored.head(1 + int(np.nanargmin(fitness if low == -math.inf else -fitness)), True)
 
     def _on_cases(self, cases: Integers | None) -> Callable[..., Any]:
         if cases is None:

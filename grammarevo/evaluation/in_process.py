@@ -6,7 +6,7 @@ from time import monotonic
 from typing import Any
 
 from grammarevo.evaluation.function import Caller
-from grammarevo.evaluation.scored import Piece, Request, Running, Scored
+from grammarevo.evaluation.scored import Piece, Request, Running
 
 SLICE = 0.01  # seconds of calls to a piece
 MOST_AT_ONCE = 20_000
@@ -50,7 +50,8 @@ class InProcess:
         finally:
             self.calling, self.flags[0] = None, 0
         if self.sound is not None:  # a bare `except` may have turned the cut into a score
-            caller.interrupted, scored = True, _head(scored, self.sound)
+            caller.interrupted = True
+            scored = scored.head(self.sound) if self.sound < len(scored.fitness) else scored
         seconds = monotonic() - began  # the calls before a cut one all ended within the slice
         return Piece(start, scored, min(seconds, SLICE) if caller.interrupted else seconds)
 
@@ -72,11 +73,3 @@ class InProcess:
 
     def close(self) -> None:
         """There is nothing to free."""
-
-
-def _head(scored: Scored, kept: int) -> Scored:
-    if kept >= len(scored.fitness):
-        return scored
-    errors = None if scored.errors is None else scored.errors[:kept]
-    failures = {index: each for index, each in scored.failures.items() if index < kept}
-    return Scored(scored.fitness[:kept], errors, failures)

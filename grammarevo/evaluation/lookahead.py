@@ -21,11 +21,15 @@ class Lookahead(Generic[Job, Done]):
 
     def __init__(self, work: Callable[[Job], Done], threads: int) -> None:
         self.work, self.most = work, JOBS_PER_THREAD * (threads - 1)
+        self.warm = False  # the first job may compile kernels, where Ctrl-C must reach it
         self.pool = ThreadPoolExecutor(max(threads - 1, 1))
         self.begun: list[tuple[Job, Future[Done]]] = []
 
     def result(self, job: Job, following: Iterable[Job]) -> Done:
         """Do a job, and begin those that are expected to follow it."""
+        if not self.warm:
+            self.warm = True
+            return self.work(job)
         if self.begun and self.begun[0][0] != job:
             while self.begun:
                 self.begun.pop()[1].cancel()

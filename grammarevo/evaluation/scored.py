@@ -45,6 +45,17 @@ class Scored:
     tuned: "Population | None" = None  # the same programs, with the constants that were scored
     extra: int = 0  # evaluations spent on tuning
 
+    def head(self, count: int, solved: bool = False) -> "Scored":
+        """The results for the first programs. All that was spent on tuning still counts."""
+        return Scored(
+            self.fitness[:count],
+            None if self.errors is None else self.errors[:count],
+            {index: each for index, each in self.failures.items() if index < count},
+            solved,
+            self.tuned and self.tuned.part(0, count),
+            self.extra,
+        )
+
 
 @dataclass(frozen=True)
 class Request:

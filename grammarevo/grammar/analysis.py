@@ -6,6 +6,7 @@ from decimal import MAX_EMAX, Context, Decimal, localcontext
 from math import inf, isfinite, nan
 from typing import Any
 
+from grammarevo.errors import excerpt
 from grammarevo.grammar.grammar import Constant, Grammar, Reference, Symbol
 from grammarevo.grammar.structure import (
     Least,
@@ -91,7 +92,7 @@ def _smallest_text(start: str, sizes: dict[str, Least]) -> str:
             text += repr(int(symbol.high) if symbol.integer else float(symbol.high))
         else:
             text += symbol
-    return text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "..."
+    return excerpt(text, _SHOWN_CHARACTERS)
 
 
 def _count_by_depth(grammar: Grammar, reachable: set[str], stop: int) -> dict[int, Decimal]:

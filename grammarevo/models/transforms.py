@@ -46,7 +46,8 @@ def substituted(fit: Fit, place: int, production: int) -> Fit:
 
 
 class _Counts(NamedTuple):
-    place: Integers
+    ordered: Integers  # the nodes, by place
+    starts: Integers  # where each place begins among those
     drawn: Integers
     counts: Integers
     totals: Integers
@@ -61,8 +62,11 @@ def candidates(fit: Fit, trials: Integers) -> tuple[Integers, Integers, Floats]:
     """Each substitution at these places that occurs in the data, and its change in the score."""
     layout, places = fit.rules.layout, fit.rules.places
     table = x_log_x(np.arange(len(fit.drawn) + 2))
+    # NumPy sorts small keys by radix. Nodes with no place come first.
+    keys = (fit.place + 1).astype(np.min_scalar_type(len(places.kind)))
     counts = _Counts(
-        fit.place,
+        np.argsort(keys, kind="stable"),
+        np.bincount(keys, minlength=len(places.kind) + 1).cumsum(),
         fit.drawn,
         fit.counts,
         fit.totals,
@@ -121,24 +125,19 @@ def _try_places(
     """
     counts, totals, xlogx, nodes = fit.counts, fit.totals, fit.x_log_x, len(fit.drawn)
     depth, end, old_drawn, symbol = frame.shape.depth, frame.shape.end, fit.drawn, fit.rule_symbol
-    first, following = np.empty(len(frame.places.kind) + 1, np.int64), np.empty(nodes, np.int64)
-    for each in range(len(first)):
-        first[each] = -1
-    for node in range(nodes - 1, -1, -1):
-        following[node], first[fit.place[node]] = first[fit.place[node]], node
-    place, drawn, inner = (
-        np.empty(nodes, np.int64),
-        np.empty(nodes, np.int64),
-        np.empty(nodes, np.int64),
-    )
+    starts, ordered = fit.starts, fit.ordered
+    scratch = np.empty((3, nodes), np.int64)
+    place, drawn, inner = scratch[0], scratch[1], scratch[2]
     moves, seen = np.empty((nodes, 3), np.int64), np.empty(len(hits), np.int64)
     marks, total = np.empty(len(hits), np.int64), 0
     for each in range(len(marks)):
         marks[each] = -1
     for trial in trials:
         full, level = frame.places.kind[trial] == FULL, frame.places.level[trial]
-        shift, moved, kinds, stop, start = 0.0, 0, 0, 0, first[trial]
-        while start >= 0:
+        shift, moved, kinds, stop = 0.0, 0, 0, 0
+        for start in ordered[starts[trial] : starts[trial + 1]]:
+            if start < stop:  # inside the last subtree
+                continue
             stop = end[start] if full else start + 1
             walk(frame, start, stop, trial, place, drawn, inner)
             for node in range(start, stop):
@@ -156,8 +155,6 @@ def _try_places(
                     totals[symbol[rule], at], counts[rule, at] = all_before + step, before + step
                     moves[moved, 0], moves[moved, 1], moves[moved, 2] = rule, at, step
                     moved += 1
-            while 0 <= start < stop:
-                start = following[start]
         for kind in range(kinds):
             split = shift
             for at in range(counts.shape[1]):

@@ -109,6 +109,10 @@ class Population:
         """The programs at these indices."""
         return self.assemble(self.offsets[programs][:, None], self.offsets[programs + 1][:, None])
 
+    def none(self) -> "Population":
+        """No programs, of the same grammar."""
+        return self.take(np.arange(0))
+
     def part(self, start: int, stop: int) -> "Population":
         """The programs `start` up to `stop`, with no copying."""
         if stop - start == len(self):

@@ -148,7 +148,7 @@ class Contenders:
         """The trade-offs by mean score, among the programs that were scored often enough."""
         means = self.means()
         scores = Scores(means[:, 0], means[:, 1:])
-        empty = Front(self.programs.take(np.arange(0)), scores.take(np.arange(0)))
+        empty = Front(self.programs.none(), scores.take(np.arange(0)))
         if not len(means):
             return empty
         leader = self.standings()[0]

@@ -19,9 +19,9 @@ import numpy as np
 from grammarevo.errors import InputError
 from grammarevo.programs.fingerprints import Register
 from grammarevo.programs.layout import Layout
+from grammarevo.search.ask_tell import Search
 from grammarevo.search.cache import ScoreCache
 from grammarevo.search.files import replacing
-from grammarevo.search.loop import Search
 
 SEARCH_STATE = ("ledger", "cache", "current", "retesting")
 PLAIN = (type(None), bool, int, float, str)

@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from grammarevo.algorithms.shrinking import shrinkable, smaller_versions
 from grammarevo.programs.fingerprints import Register, of_programs
 from grammarevo.programs.population import Population
 from grammarevo.search.archive import Contenders
 
 if TYPE_CHECKING:
-    from grammarevo.search.loop import Search
+    from grammarevo.search.loop import Loop
 
 SHRINK_STEP = 2  # nodes to a batch
 RETEST_STEP = 18
@@ -20,17 +18,17 @@ RETEST_STEP = 18
 class Finishing:
     """The last batches of a run. It is never saved: a resumed run goes through it again."""
 
-    def __init__(self, search: "Search") -> None:
+    def __init__(self, search: "Loop") -> None:
         self.search = search
-        self.allowance = search.evaluations + max(search.evaluations // 10, 300)
+        self.allowance = search.ledger.evaluations + max(search.ledger.evaluations // 10, 300)
         self.checking = False  # the batch is the winner, whose new score is only compared
         self.batches = self._batches()
 
     def _batches(self) -> Iterator[Population]:
         search = self.search
         unproven = search.algorithm.unproven()
-        if len(unproven) and not search.ledger.solution and search.budget() > 1:
-            yield unproven.take(np.arange(int(min(len(unproven), search.budget() - 1))))
+        if len(unproven) and not search.ledger.solution and search.left() > 1:
+            yield unproven.part(0, int(min(len(unproven), search.left() - 1)))
         if not len(search.winner().programs):
             return
         if search.problem.noisy:
@@ -38,17 +36,17 @@ class Finishing:
             return
         if not search.algorithm.from_paper:
             yield from self._shrinking()
-        if search.budget() > 0 and not search.compiled:
+        if search.left() > 0 and not search.compiled:
             self.checking = True
             yield search.winner().programs
 
     def _room(self, kept_back: int) -> bool:
-        return self.search.budget() > kept_back and self.search.evaluations < self.allowance
+        return self.search.left() > kept_back and self.search.ledger.evaluations < self.allowance
 
     def _retests(self) -> Iterator[Population]:
         ledger = self.search.ledger
         while isinstance(ledger.archive, Contenders) and not ledger.solution and self._room(0):
-            yield ledger.archive.retests(int(min(self.search.budget(), RETEST_STEP)))
+            yield ledger.archive.retests(int(min(self.search.left(), RETEST_STEP)))
 
     def _shrinking(self) -> Iterator[Population]:
         search, node, tried = self.search, 0, Register()
@@ -62,7 +60,7 @@ class Finishing:
             versions = smaller_versions(program, nodes, search.base, search.rng)
             keys = of_programs(Population.join([program, versions]), search.setup.by_tree)
             tried.enter(keys[:1])
-            _, new = tried.enter(keys[1:], int(min(search.budget() - 1, len(keys))))
+            _, new = tried.enter(keys[1:], int(min(search.left() - 1, len(keys))))
             yield versions.take(new)
             if search.winner().programs.sizes[0] == program.sizes[0]:
                 node = nodes[-1] + 1

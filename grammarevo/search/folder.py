@@ -11,20 +11,19 @@ from time import monotonic
 from typing import Any
 from uuid import uuid4
 
-from filelock import FileLock, Timeout
-
 from grammarevo.errors import InputError
 from grammarevo.programs.arrays import Floats
 from grammarevo.programs.population import Population
 from grammarevo.search import resuming, saved
+from grammarevo.search.ask_tell import Search
 from grammarevo.search.checkpoint import read_checkpoint, write_checkpoint
+from grammarevo.search.claiming import DISK_FULL, Claim, is_empty
 from grammarevo.search.files import write_atomically
 from grammarevo.search.identity import describe
 from grammarevo.search.journal import Journal
-from grammarevo.search.loop import Search
 from grammarevo.search.result import Result
 
-CHECKPOINT, JOURNAL, LOCK = "checkpoint.npz", "journal.txt", ".lock"
+CHECKPOINT, JOURNAL = "checkpoint.npz", "journal.txt"
 FILES = (saved.RUN_FILE, CHECKPOINT, JOURNAL, "grammar.bnf", "learned.bnf", "best.txt")
 SHORTEST_INTERVAL = 1.0  # seconds between checkpoints
 SAVING_SHARE = 0.01  # of the run's time
@@ -35,30 +34,28 @@ class RunFolder:
     """Holds the folder's lock. A failure to write is reported, and never ends the run."""
 
     def __init__(self, path: str | PathLike[str], resume: bool) -> None:
-        self.path = Path(path).expanduser().absolute()  # the fitness may change directory
-        self.shown, self.resume = Path(path), resume
-        self.new = not self.path.exists()
-        self.lock = FileLock(self.path / LOCK, blocking=False)
+        self.shown, self.resume = Path(path).expanduser(), resume
+        self.path = self.shown.absolute()  # the fitness may change directory
         self.earlier: dict[str, Any] | None = None
         self.document: dict[str, Any] = {}
         self.journal: Journal | None = None
         self.checkpoint_error: str | None = None
         self.saved_at, self.due = -1, monotonic() + SHORTEST_INTERVAL
         self._refuse_overwriting(resume)
-        self._claim()
+        self.claim = Claim(self.shown)
         try:
             self._refuse_overwriting(resume)  # another process may have got in first
             if resume and any((self.path / name).exists() for name in FILES):
                 self.earlier = saved.read_document(self.shown)
         except InputError:
-            self.lock.release()
+            self.claim.release()
             raise
 
     def _refuse_overwriting(self, resume: bool) -> None:
         taken = [name for name in FILES if (self.path / name).exists()]
         if resume and not self.path.is_dir():
             raise InputError(f"There is no run to resume in {self.shown}: no such folder.")
-        if resume and not taken and any(self.path.glob("[!.]*")):
+        if resume and not taken and not is_empty(self.path):
             saved.read_document(self.shown)  # which says that it is no run
         if taken and not resume:
             held = "a run" if saved.RUN_FILE in taken else f"a file {taken[0]}"
@@ -67,19 +64,6 @@ class RunFolder:
                 f"{self.shown} already holds {held}, which is never overwritten. "
                 f"{resuming_it} another folder with --out."
             )
-
-    def _claim(self) -> None:
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            self.lock.acquire()
-        except Timeout:
-            raise InputError(
-                f"Another process is running in {self.shown}. Two can't write one run."
-            ) from None
-        except OSError as error:
-            if error.errno not in saved.DISK_FULL:
-                cause = "it is a file" if self.path.is_file() else error.strerror
-                raise InputError(f"Can't save the run in {self.shown}: {cause}.") from None
 
     def keywords(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
         """The keywords for the search, with those that a resumed run inherits."""
@@ -100,7 +84,7 @@ class RunFolder:
             "result": None,
         }
         search.before_ending = self.checkpoint
-        if self.lock.is_locked:
+        if self.claim.held:
             whole_batches = search.problem.takes == "batch"
             self.journal = Journal(self.path / JOURNAL, whole_batches, self._failed)
         if earlier:
@@ -179,11 +163,10 @@ class RunFolder:
 
     def _hold(self) -> None:
         """Take the lock now, if at the start the disk had no room even for that."""
-        if not self.lock.is_locked:
-            self.path.mkdir(parents=True, exist_ok=True)
+        if not self.claim.held:
             if (self.path / saved.RUN_FILE).exists():
                 raise FileExistsError(errno.EEXIST, "another run is there now")
-            self.lock.acquire()
+            self.claim.hold()
 
     def _write_document(self) -> None:
         self._hold()
@@ -202,7 +185,7 @@ class RunFolder:
             self._failed(error)
 
     def _failed(self, error: OSError) -> None:
-        cause = "the disk is full" if error.errno in saved.DISK_FULL else "writing failed"
+        cause = "the disk is full" if error.errno in DISK_FULL else "writing failed"
         message = f"The run could not be saved in {self.shown}: {cause} ({error.strerror})."
         self.search.save_error = message
         if message not in self.search.notices:
@@ -211,10 +194,8 @@ class RunFolder:
     def close(self) -> None:
         """Free the folder. A new run that never had a score leaves nothing behind."""
         scored = self.document and self.search.ledger.good_calls
-        if not self.resume and not scored and self.lock.is_locked:
+        if not self.resume and not scored and self.claim.held:
             with suppress(OSError):
-                for name in (*FILES, LOCK):
+                for name in FILES:
                     (self.path / name).unlink(missing_ok=True)
-                if self.new or self.path.parent.name == "runs":
-                    self.path.rmdir()
-        self.lock.release()
+        self.claim.release()

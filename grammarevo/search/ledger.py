@@ -1,11 +1,14 @@
 """The running record of a search."""
 
+import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from grammarevo.errors import RunError
 from grammarevo.evaluation.scored import NOT_A_NUMBER, Scored
+from grammarevo.programs.population import Population
+from grammarevo.programs.scores import Scores
 from grammarevo.search.archive import Contenders, Front
 from grammarevo.search.generation import Generation
 from grammarevo.search.result import Failures, Milestone
@@ -52,8 +55,20 @@ class Ledger:
                 self.failures[kind], count=self.failures[kind].count + count
             )
 
-    def mark(self, milestone: Milestone) -> None:
-        """Add to the history, which thins itself so that it stays bounded."""
+    def mark(
+        self, front: Front, programs: Population, scores: Scores, seconds: float, sign: float
+    ) -> None:
+        """Add the best so far and a generation's means to the history, which thins itself."""
+        finite, found = scores.costs[np.isfinite(scores.costs)], len(front.programs) > 0
+        milestone = Milestone(
+            self.generations,
+            self.evaluations,
+            seconds,
+            float(front.scores.costs[-1]) * sign + 0.0 if found else math.nan,
+            int(front.programs.sizes[-1]) if found else 0,
+            float((finite / len(finite)).sum()) * sign if len(finite) else math.nan,
+            len(programs.productions) / max(int(np.count_nonzero(programs.sizes)), 1),
+        )
         self.history.append(milestone)
         if len(self.history) > MOST_MILESTONES:
             self.history, self.stride = self.history[::2], 2 * self.stride

@@ -1,13 +1,11 @@
 """The one loop. It owns the budget, the cache and the record of a run."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from time import monotonic
 from typing import Any
 
 import numpy as np
 
-from grammarevo.errors import InputError
 from grammarevo.evaluation.compiled import MOST_TUNING, CompiledFitness, first_batch
 from grammarevo.evaluation.scored import Request, Scored
 from grammarevo.programs.layout import layout_of
@@ -15,31 +13,24 @@ from grammarevo.programs.model import base_model
 from grammarevo.programs.population import Population
 from grammarevo.programs.scores import Scores
 from grammarevo.search.archive import Contenders, Front
+from grammarevo.search.budget import Budget
 from grammarevo.search.cache import ScoreCache
 from grammarevo.search.finishing import Finishing
 from grammarevo.search.generation import Generation
 from grammarevo.search.ledger import Ledger
-from grammarevo.search.result import Milestone, Result
-from grammarevo.search.settings import names_a_grammar, prepare
+from grammarevo.search.settings import prepare
 from grammarevo.search.starting import make_algorithm
-from grammarevo.search.summary import summarise
 
 RETEST_SHARE = 0.2
 FIRST_CALLS = 100
-FINISHING_TIME = 0.02
 
 
-class Search:
-    """A run that you drive: `ask` for programs and `tell` their scores until it is `done`.
+class Loop:
+    """A driver calls `step` until it is `done`, and `record`s the results of each request."""
 
-    It takes the arguments of `solve`; the fitness may be left out.
-    """
-
-    def __init__(self, problem: Any, fitness: Any = None, **keywords: Any) -> None:
+    def __init__(self, subject: Any, fitness: Any, keywords: Mapping[str, Any]) -> None:
         self.started = monotonic()
-        if fitness is None and names_a_grammar(problem):
-            fitness = _told
-        self.problem, self.settings = prepare(problem, fitness, keywords)
+        self.problem, self.settings = prepare(subject, fitness, keywords)
         problem, settings = self.problem, self.settings
         self.caller, self.signs = problem.caller(), problem.signs
         self.rng = np.random.default_rng(settings.seed)
@@ -47,12 +38,12 @@ class Search:
         self.compiled = isinstance(problem.fitness, CompiledFitness)
         self.algorithm = make_algorithm(problem, settings, self.base, self.rng)
         self.setup = self.algorithm.setup
-        none = self.setup.initial.take(np.arange(0))
+        none = self.setup.initial.none()
         width = self.setup.objectives
         self._no_front = Front(none, Scores(np.empty(0), np.empty((0, width))))
         noisy = Contenders.empty(none, self.setup.by_tree, width)
         self.ledger = Ledger(noisy if problem.noisy else self._no_front)
-        self.cache = ScoreCache()
+        self.budget, self.cache = Budget.of(settings, problem.noisy), ScoreCache()
         self.current: Generation | None = None
         self.retesting = False
         self.stop_reason: str | None = None
@@ -64,26 +55,6 @@ class Search:
         self.before_ending: Callable[[], Any] = lambda: None  # called at the last such moment
         self.strays: list[tuple[Population, Scored]] = []  # scored out of turn as the run stopped
         self._finishing: Finishing | None = None
-        self._asked: list[Any] | None = None
-
-    # What users call.
-
-    def ask(self) -> list[Any]:
-        """The programs to score next; none when the run is done. Repeats are left out."""
-        request = None if self._asked is not None else self.advance()
-        if request is not None:
-            self._asked = self.caller.arguments(request.programs)
-        return list(self._asked or ())
-
-    def tell(self, scores: Any) -> None:
-        """Take what a fitness would return for each program of the last `ask`, in order."""
-        if self._asked is None:
-            raise InputError("tell() needs programs to score: call ask() first.")
-        scored = self.caller.read(self._asked, scores, self.cases is None)
-        self.record(scored)
-        self.ledger.fitness_calls += len(self._asked) - len(scored.fitness)
-        self._asked = None
-        self.ask()
 
     def stop(self, reason: str = "callback") -> None:
         """End the search. Unless it was interrupted, the winner is still shrunk and checked."""
@@ -91,49 +62,12 @@ class Search:
         if reason == "interrupted":
             if not self._finishing:
                 self._begin_finishing()
-            self.done, self._asked = True, None
-
-    def result(self) -> Result:
-        """The run so far."""
-        self.ledger.require_a_score(scored=len(self.winner().programs) > 0)
-        return summarise(self)
-
-    @property
-    def cases(self) -> Any:
-        """The indices of the test cases to score the last `ask` on, or None for all."""
-        return self.current.cases if self.current else None
-
-    @property
-    def evaluations(self) -> int:
-        """The programs put forward so far."""
-        return self.ledger.evaluations
-
-    @property
-    def fitness_calls(self) -> int:
-        """The real calls so far."""
-        return self.ledger.fitness_calls
-
-    @property
-    def generation(self) -> int:
-        """The generations completed."""
-        return self.ledger.generations
+            self.done = True
 
     @property
     def seconds(self) -> float:
         """The time since the run began."""
         return monotonic() - self.started
-
-    @property
-    def program(self) -> str | None:
-        """The best program so far."""
-        return next(iter(self.winner().programs.texts()), None)
-
-    @property
-    def fitness(self) -> float:
-        """The best fitness so far; NaN until there is one."""
-        return float(next(iter(self.winner().scores.costs), math.nan) * self.signs[0] + 0.0)
-
-    # What drivers call.
 
     def step(self) -> Request | None:
         """Move on by at most one generation. Return the programs that need a call, if any do."""
@@ -142,31 +76,24 @@ class Search:
             return None
         if not self._finishing and self._should_stop():
             self._begin_finishing()
-        if self._finishing and self._out_of_time(1.0):
+        if self._finishing and self._out_of_time():
             self.done = True
         if not self.done and not self.current:
             self._open()
         if self.done or not self.current:
             return None
-        self.ledger.evaluations += self.current.skip_known(self.budget())
-        if self.current.complete or self.budget() <= 0:
+        self.ledger.evaluations += self.current.skip_known(self.left())
+        if self.current.complete or self.left() <= 0:
             self.done = bool(self._finishing) and not self.current.complete
             return None
-        waiting = self.current.waiting(self.budget())
+        waiting = self.current.waiting(self.left())
         repeats = len(self.current.programs) - self.current.counted - len(waiting)
-        spare = min(self.budget() - repeats, 1 << 40) * self.setup.tunes_constants
+        spare = min(self.left() - repeats, 1 << 40) * self.setup.tunes_constants
         if self.extendable and self._budget_shapes(len(waiting), spare, self.current):
             self._end_extendable()
         tuning = 0 if self._checking else int(max(spare, 0))
         upcoming = () if self._finishing else self.algorithm.upcoming
         return Request(waiting, self.current.cases, tuning, upcoming)
-
-    def advance(self) -> Request | None:
-        """The next programs that need a call, or None when the run is done."""
-        while not self.done:
-            if (request := self.step()) is not None:
-                return request
-        return None
 
     def record(self, scored: Scored) -> bool:
         """Take the next results for the open request. Say whether to go on with it."""
@@ -180,9 +107,7 @@ class Search:
                     generation.programs.take(last), generation.scores(self.cache).take(last)
                 )
                 return False
-        return not self.done and not self._out_of_time(
-            1.0 if self._finishing else 1 - FINISHING_TIME
-        )
+        return not self.done and not self._out_of_time()
 
     def archive(self) -> Front | Contenders:
         """The archive, with what has been scored of the open generation."""
@@ -198,33 +123,13 @@ class Search:
         last = np.arange(len(front.programs))[-1:]
         return Front(front.programs.take(last), front.scores.take(last))
 
-    def milestone(self, programs: Population, scores: Scores) -> Milestone:
-        """The run as it stands, with the means of these programs."""
+    def left(self) -> float:
+        """The evaluations that may still be made."""
+        return self.budget.left(self.ledger.evaluations, self._finishing is not None)
+
+    def _mark(self, programs: Population, scores: Scores) -> None:
         front = self.ledger.solution or self.archive().front()
-        finite, sign = scores.costs[np.isfinite(scores.costs)], float(self.signs[0])
-        found = len(front.programs) > 0
-        return Milestone(
-            self.generation,
-            self.evaluations,
-            self.seconds,
-            float(front.scores.costs[-1]) * sign + 0.0 if found else math.nan,
-            int(front.programs.sizes[-1]) if found else 0,
-            float((finite / len(finite)).sum()) * sign if len(finite) else math.nan,
-            len(programs.productions) / max(int(np.count_nonzero(programs.sizes)), 1),
-        )
-
-    # The steps.
-
-    def budget(self) -> float:
-        """The evaluations left. The search leaves a few for finishing."""
-        total = self.settings.evaluations
-        if total is None:
-            return math.inf
-        reserve = 0
-        if not self._finishing and total >= 10:
-            reserve = 1 if self.algorithm.from_paper else min(1 + total // 100, 500)
-            reserve = total // 20 if self.problem.noisy else reserve
-        return total - reserve - self.evaluations
+        self.ledger.mark(front, programs, scores, self.seconds, float(self.signs[0]))
 
     def _budget_shapes(self, waiting: int, spare: float, generation: Generation) -> bool:
         """Whether the budget changes a batch that is scored as one, and so perhaps its scores."""
@@ -244,19 +149,19 @@ class Search:
     def _checking(self) -> bool:
         return self._finishing is not None and self._finishing.checking
 
-    def _out_of_time(self, share: float) -> bool:
+    def _out_of_time(self) -> bool:
         # Start-up can outlast a short limit, and a run with no result at all helps nobody.
-        begun = self.fitness_calls > 0 or self.generation > 0
-        return begun and self.seconds >= share * (self.settings.time or math.inf)
+        begun = self.ledger.fitness_calls > 0 or self.ledger.generations > 0
+        return begun and self.seconds >= self.budget.deadline(self._finishing is not None)
 
     def _should_stop(self) -> bool:
         if self.ledger.solution:
             self.stop_reason = "solved"
         elif self.ledger.exhausted:
             self.stop("exhausted")
-        elif self.budget() <= 0:
+        elif self.left() <= 0:
             self.stop("evaluations")
-        elif self._out_of_time(1 - FINISHING_TIME):
+        elif self._out_of_time():
             self.stop("time")
         return self.stop_reason is not None
 
@@ -303,7 +208,7 @@ class Search:
         ledger.invalid += len(generation.rows) - int(np.count_nonzero(generation.programs.sizes))
         ledger.generations += 1
         if (ledger.generations - 1) % ledger.stride == 0:
-            ledger.mark(self.milestone(generation.programs, scores))
+            self._mark(generation.programs, scores)
         ledger.require_a_score(
             ledger.good_calls > 0, min(self.settings.population or FIRST_CALLS, FIRST_CALLS)
         )
@@ -339,7 +244,7 @@ class Search:
         ledger.archive, self.current = self.archive(), None
         if generation and generation.counted:
             ledger.invalid += int((generation.rows[: generation.counted] < 0).sum())
-            ledger.mark(self.milestone(generation.programs, generation.scores(self.cache)))
+            self._mark(generation.programs, generation.scores(self.cache))
         while self.strays and not ledger.solution:
             programs, scored = self.strays.pop(0)
             self.current = Generation.open(programs, None, None, self.setup.by_tree)
@@ -348,8 +253,3 @@ class Search:
         if ledger.solution and self.stop_reason != "interrupted":
             self.stop_reason = "solved"
         self._finishing = Finishing(self)
-
-
-def _told(program: str) -> float:
-    """Stands in for the fitness of a search that is driven by `ask` and `tell`."""
-    raise InputError("This search has no fitness; give it scores with tell().")

@@ -3,8 +3,6 @@
 from collections.abc import Generator, Iterator
 from contextlib import closing
 
-import numpy as np
-
 from grammarevo.evaluation.scored import Piece, Request, Scored, Scorer
 from grammarevo.programs.population import Population
 from grammarevo.search.journal import Journal
@@ -48,7 +46,7 @@ class InOrder:
             return []
         programs = self.request.programs
         return [
-            (programs.take(np.arange(start, piece.stop)), piece.scored)
+            (programs.part(start, piece.stop), piece.scored)
             for start, piece in sorted(self.held.items())
         ]
 

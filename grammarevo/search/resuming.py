@@ -11,8 +11,8 @@ from grammarevo.errors import InputError
 from grammarevo.programs.arrays import Floats
 from grammarevo.programs.population import Population
 from grammarevo.search.archive import Contenders
+from grammarevo.search.ask_tell import Search
 from grammarevo.search.identity import plain_data
-from grammarevo.search.loop import Search
 from grammarevo.search.saved import grammar_from
 
 BUDGET = ("evaluations", "time")

@@ -1,13 +1,9 @@
 """A saved run's `run.json`, in the format of docs/saved-runs.md, which every release must read."""
 
-import errno
 import math
-import re
 from contextlib import AbstractContextManager
-from itertools import count
 from os import PathLike
 from pathlib import Path
-from time import strftime
 from typing import Any
 
 from grammarevo.errors import InputError
@@ -20,7 +16,6 @@ from grammarevo.search.result import Candidate, Failures, Milestone, Result
 
 FORMAT, VERSION = "grammarevo run", 1
 RUN_FILE = "run.json"
-DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 FACTS = (
     *("solved", "stop_reason", "evaluations", "solved_at", "fitness_calls", "invalid"),
     *("generations", "seconds", "seed", "algorithm", "problem", "maximize", "language", "notes"),
@@ -29,26 +24,6 @@ HISTORY = ("generation", "evaluations", "seconds", "best", "best_size", "mean", 
 TABLE = ("rule", "by", "rows", "columns", "probabilities", "uses")
 FAILURE = ("kind", "count", "program", "detail")
 CONSTANT = ("low", "high", "integer", "mean", "sd")
-
-
-def new_run_folder(problem_name: str) -> Path:
-    """Make a new, empty folder under ./runs."""
-    name = re.sub(r"[^\w.-]+", "_", problem_name)[:80]
-    stem = f"{name}-{strftime('%Y%m%d-%H%M%S')}"
-    for number in count(1):
-        folder = Path("runs", stem if number == 1 else f"{stem}-{number}")
-        try:
-            folder.mkdir(parents=True)
-            break
-        except OSError as error:
-            if error.errno in DISK_FULL:  # the run reports it, and goes on
-                break
-            if not folder.exists():
-                raise InputError(
-                    f"Can't make the folder {folder} to save the run in: {error.strerror}. "
-                    "Name another with --out."
-                ) from None
-    return folder
 
 
 def load_run(folder: str | PathLike[str]) -> Result:

@@ -1,6 +1,5 @@
 """`solve`: a search, something that scores its programs, and the drive between them."""
 
-import math
 from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import replace
@@ -17,7 +16,7 @@ from grammarevo.evaluation.scored import Request, Scored, Scorer
 from grammarevo.grammar import Grammar
 from grammarevo.programs.arrays import Floats
 from grammarevo.programs.population import Population
-from grammarevo.search.loop import Search
+from grammarevo.search.ask_tell import Search
 from grammarevo.search.ordering import InOrder
 from grammarevo.search.rescue import standing_by, why_rescued
 from grammarevo.search.result import Result
@@ -165,7 +164,7 @@ class _Run:
         search, scorer = self.search, self.calls.scorer
         if self.rescue is None or not self.folder or search.save_error or self.compiled:
             return nullcontext()
-        left = (search.settings.time or math.inf) - search.seconds
+        left = search.budget.seconds - search.seconds
         return standing_by(scorer, self.folder.shown, left, self.rescue)
 
     def _step(self, callbacks: Sequence[Callback]) -> None:
@@ -211,7 +210,7 @@ class _Run:
         """The fitness of programs, outside the search and its counts."""
         self.watch.timed, scores = False, np.empty(0)
         while len(scores) < len(programs):
-            rest = Request(programs.take(np.arange(len(scores), len(programs))))
+            rest = Request(programs.part(len(scores), len(programs)))
             scores = np.concatenate([scores, *(each.fitness for each in self._evaluate(rest))])
         self.watch.timed = True
         return scores

@@ -1,7 +1,6 @@
 """From a search to its Result: the final programs, and what the user should be told."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,15 +10,13 @@ from grammarevo.programs.population import Population
 from grammarevo.programs.scores import Scores
 from grammarevo.programs.tree import trees
 from grammarevo.search.archive import Contenders, Front
+from grammarevo.search.loop import Loop
 from grammarevo.search.result import Candidate, Result
-
-if TYPE_CHECKING:
-    from grammarevo.search.loop import Search
 
 PRESSING = 0.9  # of max_size
 
 
-def summarise(search: "Search") -> Result:
+def summarise(search: Loop) -> Result:
     """The result of a search that has scored at least one program."""
     problem, ledger = search.problem, search.ledger
     front, winner, calls = search.archive().front(), search.winner(), ledger.fitness_calls
@@ -61,13 +58,13 @@ def summarise(search: "Search") -> Result:
     )
 
 
-def _reference_scores(search: "Search", programs: Population) -> Scores:
+def _reference_scores(search: Loop, programs: Population) -> Scores:
     caller = Caller(search.problem.fitness, aggregate=search.problem.aggregate)
     costs = caller.call(programs.texts()).fitness * search.signs[0]
     return Scores(costs, np.empty((len(costs), 0)))
 
 
-def _candidates(search: "Search", front: Front) -> list[Candidate]:
+def _candidates(search: Loop, front: Front) -> list[Candidate]:
     programs, signs = front.programs, search.signs
     return [
         Candidate(
@@ -86,7 +83,7 @@ def _candidates(search: "Search", front: Front) -> list[Candidate]:
     ]
 
 
-def _notes(search: "Search", best: Candidate) -> list[str]:
+def _notes(search: Loop, best: Candidate) -> list[str]:
     notes, limits, archive = [], search.algorithm.base.limits, search.ledger.archive
     if search.checked is not None:
         again = search.checked * search.signs[0] + 0.0

@@ -6,7 +6,7 @@ from typing import Any
 
 from grammarevo.errors import InputError, one_of
 from grammarevo.models.learned import ProbabilityTable
-from grammarevo.search.loop import Search
+from grammarevo.search.ask_tell import Search
 from grammarevo.search.result import Result
 from grammarevo.search.settings import prepare
 from grammarevo.search.solving import solve

@@ -10,8 +10,9 @@ from typing import Any, Self
 
 from grammarevo.errors import GrammarevoError, InputError
 from grammarevo.programs.parsing import parse_program
+from grammarevo.search.claiming import claimed
 from grammarevo.search.files import write_atomically
-from grammarevo.search.formats import as_csv
+from grammarevo.search.formats import as_csv, explaining
 from grammarevo.search.identity import describe, plain_data
 from grammarevo.search.scoring import score_program
 from grammarevo.search.trials import Job, Plan, Trial
@@ -34,24 +35,15 @@ class TrialLog:
     def __enter__(self) -> Self:
         if (folder := self.folder) is None:
             return self
-        from filelock import FileLock, Timeout
-
         if self.resume and not (folder / LOG).is_file():
             raise InputError(f"{folder} holds no comparison to resume.")
-        if not self.resume and folder.is_dir() and any(folder.glob("[!.]*")):
-            remedy = "Resume it, or name" if (folder / LOG).exists() else "Name"
-            raise InputError(f"{folder} is not empty. {remedy} a new folder.")
-        self._identify()
+        refusal = f"{'Resume it, or name' if (folder / LOG).exists() else 'Name'} a new folder."
         with ExitStack() as closing:
-            try:
-                folder.mkdir(parents=True, exist_ok=True)
-                closing.enter_context(FileLock(folder / ".lock", blocking=False))
-                if self.resume:
+            closing.enter_context(claimed(folder, None if self.resume else refusal))
+            self._identify()
+            if self.resume:
+                with explaining(folder / LOG):
                     self._read(folder / LOG)
-            except Timeout:
-                raise InputError(f"Another comparison is at work in {folder}.") from None
-            except OSError as error:
-                raise InputError(f"{folder} can't be used: {error.strerror}.") from None
             self._closing = closing.pop_all()
         return self
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from grammarevo.errors import GrammarevoError, InputError, RunError
 from grammarevo.evaluation.compiled import CompiledFitness
+from grammarevo.search.ask_tell import Search
 from grammarevo.search.loading import load_problem
-from grammarevo.search.loop import Search
 from grammarevo.search.problem import Problem
 from grammarevo.search.result import Result
 from grammarevo.search.settings import prepare

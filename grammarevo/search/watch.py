@@ -14,9 +14,10 @@ from time import monotonic
 from types import CodeType, FrameType
 from typing import Any
 
+from grammarevo.errors import excerpt
 from grammarevo.evaluation.in_process import SLICE, InProcess
 from grammarevo.evaluation.scored import HEARTBEAT, Running, Scorer
-from grammarevo.search.loop import Search
+from grammarevo.search.ask_tell import Search
 
 SLOW_FACTOR = 20
 SLOW_SECONDS = 2.0
@@ -121,7 +122,7 @@ class Watch:
         search, seconds = self.search, running.seconds if running else 0.0
         if self.rescued:  # the calls that it repeats were quick, so a slow one is the stuck one
             return seconds >= SLOW_SECONDS / 2 or monotonic() > self.began + LONGEST_RESCUE
-        if search.seconds < (search.settings.time or math.inf):
+        if search.seconds < search.budget.seconds:
             return False
         if self.calls or search.fitness_calls or (running and running.after):
             return True
@@ -145,7 +146,7 @@ class Watch:
             others = f"the others take {length}"
         took = "could not be cut short" if self.rescued else f"has run for {running.seconds:.0f} s"
         limit = float(f"{60 if usual is None else max(10 * usual, 1):.1g}")
-        program = running.program if len(running.program) <= 300 else f"{running.program[:300]}..."
+        program = excerpt(running.program, 300)
         return (
             f"One call {took}, and {others}. To stop such calls, "
             f"set a timeout, as in --timeout {limit:g}. The program is: {program}"

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from grammarevo.errors import InputError, require
+from grammarevo.errors import InputError, excerpt, require
 
 pd = require("pandas", "tabular")
 
@@ -178,8 +178,8 @@ class Column:
         return self._categories.setdefault(text, len(self._categories))
 
     def _refusal(self, line: int, text: str, reason: str) -> InputError:
-        shown = text if len(text) <= 60 else text[:60] + "..."
-        return InputError(f"{self.unit} {line}, column {self.name!r}: {shown!r} {reason}")
+        place = f"{self.unit} {line}, column {self.name!r}"
+        return InputError(f"{place}: {excerpt(text, 60)!r} {reason}")
 
 
 def _plain(text: str) -> str:

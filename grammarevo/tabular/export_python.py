@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from grammarevo.errors import InputError
-from grammarevo.evaluation.expressions import OPERATIONS, Node
+from grammarevo.evaluation.expressions import OPERATIONS, Node, fold
 from grammarevo.evaluation.expressions.operations import COMPARISON
 from grammarevo.tabular.columns import is_number
 from grammarevo.tabular.encoding import FIRST_DAY, Input
@@ -122,27 +122,27 @@ def _number(value: float) -> str:
 
 
 def _text(nodes: Sequence[Node], names: Sequence[str]) -> str:
-    stack: list[tuple[str, int]] = []  # each text, and how tightly it binds
-    for kind, value, arity in nodes:
-        arguments = [stack.pop() for _ in range(arity)][::-1]
+    def bound_text(node: Node, arguments: list[tuple[str, int]]) -> tuple[str, int]:
+        """A node's text, and how tightly it binds."""
+        kind, value, _ = node
         if kind == "number":
-            stack.append((_number(value), _SIGN if repr(value)[0] == "-" else _ATOM))
-        elif kind == "column":
-            stack.append((names[value], _ATOM))
-        elif kind == "operation" and value in _INFIX:
+            return _number(value), _SIGN if repr(value)[0] == "-" else _ATOM
+        if kind == "column":
+            return names[value], _ATOM
+        if kind == "operation" and value in _INFIX:
             symbol, level = _INFIX[value]
             left = _bracketed(*arguments[0], level + (level == _POWER))
-            stack.append((left + symbol + _bracketed(*arguments[1], level + 1), level))
-        elif kind == "operation" and value == "negative":
-            stack.append(("-" + _bracketed(*arguments[0], _POWER), _SIGN))
-        else:
-            listed = ", ".join(text for text, _ in arguments)
-            ours = kind == "operation" and not _in_numpy(value)
-            call = f"{'' if ours else 'np.'}{value.rpartition('.')[2]}({listed})"
-            # Truth values are numbers in a formula, where True + True is 2.
-            truth = kind == "call" or OPERATIONS[value].opcode >= COMPARISON
-            stack.append((f"1.0*{call}", _PRODUCT) if truth else (call, _ATOM))
-    return stack[0][0]
+            return left + symbol + _bracketed(*arguments[1], level + 1), level
+        if kind == "operation" and value == "negative":
+            return "-" + _bracketed(*arguments[0], _POWER), _SIGN
+        listed = ", ".join(text for text, _ in arguments)
+        ours = kind == "operation" and not _in_numpy(value)
+        call = f"{'' if ours else 'np.'}{value.rpartition('.')[2]}({listed})"
+        # Truth values are numbers in a formula, where True + True is 2.
+        truth = kind == "call" or OPERATIONS[value].opcode >= COMPARISON
+        return (f"1.0*{call}", _PRODUCT) if truth else (call, _ATOM)
+
+    return fold(nodes, bound_text)[0]
 
 
 def _bracketed(text: str, level: int, needed: int) -> str:

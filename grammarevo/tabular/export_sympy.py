@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from grammarevo.errors import require
-from grammarevo.evaluation.expressions import Node
+from grammarevo.evaluation.expressions import Node, fold
 from grammarevo.tabular.export_python import fold_numbers
 
 sympy = require("sympy", "tabular")
@@ -78,24 +78,23 @@ _LOGIC: dict[str, Callable[..., Any]] = {
 
 def as_sympy(nodes: Sequence[Node], names: Sequence[str]) -> Any:
     """The expression, over plain symbols. Other functions become undefined SymPy functions."""
-    stack: list[Any] = []
-    for kind, value, arity in fold_numbers(nodes):
-        arguments = [stack.pop() for _ in range(arity)][::-1]
+
+    def expression(node: Node, arguments: list[Any]) -> Any:
+        kind, value, _ = node
         if kind == "number":
             whole = math.isfinite(value) and value == round(value) and abs(value) <= 100
-            result = sympy.Integer(int(value)) if whole else sympy.Float(repr(value))
-        elif kind == "column":
-            result = sympy.Symbol(names[value])
-        elif kind == "call":
-            result = sympy.Function(value.rpartition(".")[2])(*map(_as_number, arguments))
-        elif value == "where":
-            result = _choice(_as_truth(arguments[0]), *map(_as_number, arguments[1:]))
-        elif value in _LOGIC:
-            result = _LOGIC[value](*map(_as_truth, arguments))
-        else:
-            result = _ARITHMETIC[value](*map(_as_number, arguments))
-        stack.append(result)
-    return _as_number(stack[0])
+            return sympy.Integer(int(value)) if whole else sympy.Float(repr(value))
+        if kind == "column":
+            return sympy.Symbol(names[value])
+        if kind == "call":
+            return sympy.Function(value.rpartition(".")[2])(*map(_as_number, arguments))
+        if value == "where":
+            return _choice(_as_truth(arguments[0]), *map(_as_number, arguments[1:]))
+        if value in _LOGIC:
+            return _LOGIC[value](*map(_as_truth, arguments))
+        return _ARITHMETIC[value](*map(_as_number, arguments))
+
+    return _as_number(fold(fold_numbers(nodes), expression))
 
 
 def as_latex(expression: Any, names: Sequence[str]) -> str:

@@ -94,7 +94,8 @@ def _timed(options: Options, started: float, done: int, searches: int) -> Option
 
 
 def _measure(models: Sequence[Model], data: Dataset, rows: np.ndarray) -> list[dict[str, Any]]:
-    X = models[0].encoding.apply(data.table, rows)
+    used = {place for model in models for place in model.used_inputs()}
+    X = models[0].encoding.apply(data.table, rows, only=used)
     y = target_values(data.target.iloc[rows], models[0].classes)
     return [measure(model, model.outputs(X), y) for model in models]
 

@@ -65,7 +65,7 @@ class FormulaEvolution(Generational):
 
     def ask(self) -> Population:
         if self.countdown == 0:
-            return self.programs.take(np.arange(0))
+            return self.programs.none()
         batches = list(self.upcoming)
         while len(batches) <= (AHEAD if len(self.programs) else 0):
             batches.append(self._breed())
@@ -105,7 +105,7 @@ class FormulaEvolution(Generational):
             )
         elif len(self.bests) > YOUTH and len(self.programs) and self._spent():
             self.elders, self.elder_costs = self.programs, self.costs
-            self.programs, self.costs, self.bests = programs.take(np.arange(0)), np.empty(0), []
+            self.programs, self.costs, self.bests = programs.none(), np.empty(0), []
             self.seen[:], self.upcoming = 0, ()
 
     def _note_exact(self, sizes: Integers) -> None:

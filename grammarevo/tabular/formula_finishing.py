@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import count
 
 import numpy as np
 from scipy.special import expit
 
-from grammarevo.evaluation.expressions import FormulaFitness, Node
+from grammarevo.evaluation.expressions import FormulaFitness, Node, fold
 from grammarevo.evaluation.expressions.scoring import reference_score
 from grammarevo.evaluation.expressions.table import HINGE
 from grammarevo.grammar import Constant, Grammar, Production, Rule
@@ -42,21 +43,12 @@ class Finisher:
         free = [index for index, node in enumerate(nodes) if _is_free(node)]
         if not free:
             return nodes
-        stack: list[list[Symbol]] = []
-        for index, (kind, value, arity) in enumerate(nodes):
-            parts = [symbol for _ in range(arity) for symbol in [*stack.pop()[::-1], ","]][-2::-1]
-            if arity:
-                stack.append([f"{value}(", *parts, ")"])
-            else:
-                stack.append(
-                    [FREE if index in free else f"x[{value}]" if kind == "column" else repr(value)]
-                )
-        layout = Layout(Grammar((Rule("formula", (Production(tuple(stack[0]), 1.0),)),)))
+        layout = Layout(Grammar((Rule("formula", (Production(fold(nodes, _symbols), 1.0),)),)))
         values = [0.0, *(nodes[index].value for index in free)]
         program = Population.of(layout, [0] + [1] * len(free), values, [len(values)])
         found = self.fitness.evaluate(program, True)
-        self.calls += 1 + found.extra_evaluations
-        return _with(nodes, dict(zip(free, (found.population or program).values[1:].tolist())))
+        self.calls += 1 + found.extra
+        return _with(nodes, dict(zip(free, (found.tuned or program).values[1:].tolist())))
 
     def snapped(self, nodes: Nodes) -> Nodes:
         """Fix each constant at a simple value, where Akaike's criterion allows the cost."""
@@ -132,20 +124,31 @@ def _is_free(node: Node) -> bool:
     return node.kind == "number" and not (abs(node.value) <= LARGEST_NICE and node.value % 0.5 == 0)
 
 
+def _symbols(node: Node, parts: list[tuple[Symbol, ...]]) -> tuple[Symbol, ...]:
+    """A subtree as a grammar's alternative, with a constant for each free number."""
+    if node.arity:
+        listed = [symbol for part in parts for symbol in (*part, ",")]
+        return f"{node.value}(", *listed[:-1], ")"
+    if node.kind == "column":
+        return (f"x[{node.value}]",)
+    return (FREE if _is_free(node) else repr(node.value),)
+
+
 def _with(nodes: Nodes, values: dict[int, float]) -> Nodes:
     return [Node("number", values[at]) if at in values else node for at, node in enumerate(nodes)]
 
 
 def _weights(nodes: Nodes) -> list[int]:
     """Where the weight of each term of a sum is; the intercept is one."""
-    stack: list[list[int]] = []
-    for index, (kind, value, arity) in enumerate(nodes):
-        parts = [stack.pop() for _ in range(arity)][::-1]
-        if kind == "number":
-            stack.append([index])
-        else:
-            stack.append(parts[0] + parts[1] if value == "add" else parts[0] if parts else [])
-    return stack[0]
+    places = count()
+
+    def weights(node: Node, parts: list[list[int]]) -> list[int]:
+        place = next(places)
+        if node.kind == "number":
+            return [place]
+        return parts[0] + parts[1] if node.value == "add" else parts[0] if parts else []
+
+    return fold(nodes, weights)
 
 
 def log_odds_line(outputs: Floats, positive: Flags) -> tuple[float, float]:

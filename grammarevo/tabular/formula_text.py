@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grammarevo.evaluation.expressions import OPERATIONS, Node
+from grammarevo.evaluation.expressions import OPERATIONS, Node, fold
 
 SUM, PRODUCT, POWER, ATOM = range(4)
 
@@ -18,21 +18,21 @@ class _Part(NamedTuple):
 
 def written(nodes: Sequence[Node], names: Sequence[str]) -> str:
     """The tidy text of arithmetic in postfix order. Its values differ only by rounding."""
-    stack: list[_Part] = []
-    for kind, value, arity in nodes:
-        parts = [stack.pop() for _ in range(arity)][::-1]
+
+    def part_of(node: Node, parts: list[_Part]) -> _Part:
+        kind, value, arity = node
         if kind == "column":
-            stack.append(_Part(names[value], ATOM))
-        elif kind == "number":
-            stack.append(_number(value))
-        elif all(part.number is not None for part in parts):
+            return _Part(names[value], ATOM)
+        if kind == "number":
+            return _number(value)
+        if all(part.number is not None for part in parts):
             with np.errstate(all="ignore"):
-                stack.append(_number(OPERATIONS[value].function(*(part.number for part in parts))))
-        elif arity == 2:
-            stack.append(_BINARY[value](*parts))
-        else:
-            stack.append(_negative(*parts) if value == "negative" else _call(value, *parts))
-    return stack[0].text
+                return _number(OPERATIONS[value].function(*(part.number for part in parts)))
+        if arity == 2:
+            return _BINARY[value](*parts)
+        return _negative(*parts) if value == "negative" else _call(value, *parts)
+
+    return fold(nodes, part_of).text
 
 
 def _number(value: float) -> _Part:

@@ -9,7 +9,6 @@ from typing import Any
 from grammarevo.errors import InputError, RunError
 from grammarevo.search.files import write_atomically
 from grammarevo.search.formats import explaining, read_versioned
-from grammarevo.search.saved import new_run_folder
 from grammarevo.tabular.encoding import Encoding, Input
 from grammarevo.tabular.fit import Entry, Fit
 from grammarevo.tabular.model import Model
@@ -37,27 +36,14 @@ def fit_to_dict(fit: Fit) -> dict[str, Any]:
     }
 
 
-def check_folder(folder: Path) -> None:
-    """Make the folder, or say before the search why a fit can't be saved there."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if any(folder.iterdir()):
-            raise InputError(f"{folder} is not empty, and nothing is overwritten. Name a new one.")
-    except OSError as error:
-        raise InputError(f"The folder {folder} can't be made: {error.strerror}.") from None
-
-
-def save_fit(fit: Fit, folder: Path | None = None) -> Path:
-    """Write the fit and its formula as Python. If `folder` is taken by now, a new one is made."""
+def save_fit(fit: Fit, folder: Path) -> None:
+    """Write the fit and its formula as Python."""
     text = json.dumps(fit_to_dict(fit), indent=1, ensure_ascii=False, allow_nan=False)
     try:
-        if folder is None or any(folder.glob("*")):
-            folder = new_run_folder(Path(fit.table).stem)
         write_atomically(folder / FIT_FILE, f"{text}\n".encode())
         write_atomically(folder / "formula.py", fit.model.to_python().encode())
     except OSError as error:
         raise RunError(f"The fit could not be saved: {error.strerror}.") from None
-    return folder
 
 
 def load_fit(folder: str | PathLike[str]) -> Fit:

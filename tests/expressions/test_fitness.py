@@ -28,7 +28,7 @@ def population(bnf, count=60):
 
 def assert_scores_are_the_reference(fitness, programs, tune=False):
     found = fitness.evaluate(programs, tune)
-    expected = [fitness(text) for text in (found.population or programs).texts()]
+    expected = [fitness(text) for text in (found.tuned or programs).texts()]
     np.testing.assert_allclose(found.fitness, expected, rtol=1e-3)
     assert found.fitness.min() == pytest.approx(min(expected), rel=1e-9)
     return found
@@ -88,9 +88,9 @@ def test_tuning_recovers_constants(shape, scale):
     fitness = FormulaFitness(X, 5 * y - 1 if scale else y, scale=scale)
     for _ in range(2):
         found = fitness.evaluate(programs, True)
-        programs = found.population
+        programs = found.tuned
     assert fitness(programs.texts()[0]) < 1e-4
-    assert found.extra_evaluations > 0
+    assert found.extra > 0
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_a_tuned_constant_means_what_its_text_does(text):
 def test_tuning_stays_in_the_language():
     bnf = "<e> ::= <float:0..1>*x0 + <int:1..3>*x1 + <d>.<d>\n<d> ::= 1 | 2"
     programs = population(bnf, 10)
-    tuned = FormulaFitness(X, 50 * X[:, 0]).evaluate(programs, True).population
+    tuned = FormulaFitness(X, 50 * X[:, 0]).evaluate(programs, True).tuned
     for before, after in zip(programs.texts(), tuned.texts()):
         assert after.split("*", 1)[1] == before.split("*", 1)[1]
     assert max(float(text.split("*")[0]) for text in tuned.texts()) == 1
@@ -142,9 +142,7 @@ def test_own_functions_are_called_on_the_run_s_own_thread_and_no_thread_is_left(
 def test_tuning_spends_no_more_than_the_loop_sets_aside(metric):
     fitness = FormulaFitness(X, 2 * np.sin(2.9 * X[:, 0]), metric=metric)
     programs = population("<e> ::= <float:-3..3>*sin(<float:-3..3>*x0)", 40)
-    spent = [
-        fitness.evaluate(programs.part(at, at + 1), True).extra_evaluations for at in range(40)
-    ]
+    spent = [fitness.evaluate(programs.part(at, at + 1), True).extra for at in range(40)]
     assert 5 < max(spent) <= MOST_TUNING
 
 

@@ -219,7 +219,7 @@ def test_the_command_writes_what_it_is_asked_for(module):
         ("--csv sized.py", "must end in .csv"),
         ("--resume", "needs --out"),
         ("--out nothing --resume", "no comparison to resume"),
-        ("--out sized.py", "can't be used"),
+        ("--out sized.py", "it is a file"),
     ],
 )
 def test_bad_input_is_refused_before_any_run(module, arguments, message):

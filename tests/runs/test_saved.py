@@ -9,8 +9,9 @@ import pytest
 from runs_support import GRAMMAR, distance, essence, write_problem
 
 from grammarevo import Grammar, InputError, RunError, load_run, solve
+from grammarevo.search.claiming import new_run_folder
 from grammarevo.search.files import write_atomically
-from grammarevo.search.saved import new_run_folder, saved_settings
+from grammarevo.search.saved import saved_settings
 
 VERSION_1 = Path(__file__).parent / "version_1"
 SMALL = {"evaluations": 200, "seed": 1, "max_size": 40}
@@ -69,8 +70,8 @@ def test_nothing_is_overwritten():
 
 def test_a_run_that_never_had_a_score_leaves_no_folder():
     with pytest.raises(RunError, match="ZeroDivisionError"):
-        solve(GRAMMAR, lambda program: 1 / 0, out=new_run_folder("bad"), **SMALL)
-    assert not any(Path("runs").iterdir())
+        solve(GRAMMAR, lambda program: 1 / 0, out="bad", **SMALL)
+    assert not Path("bad").exists()
 
 
 def test_resume_needs_a_folder_and_starts_in_an_empty_one():

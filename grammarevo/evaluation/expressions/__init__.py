@@ -1,7 +1,7 @@
 """Programs that are arithmetic, comparison or Boolean expressions, scored in compiled code."""
 
 from grammarevo.evaluation.expressions.fitness import FormulaFitness
-from grammarevo.evaluation.expressions.formula import Node, evaluate_formula, parse_formula
+from grammarevo.evaluation.expressions.formula import Node, evaluate_formula, fold, parse_formula
 from grammarevo.evaluation.expressions.operations import OPERATIONS, RESERVED_NAMES
 
 __all__ = [
@@ -10,5 +10,6 @@ __all__ = [
     "FormulaFitness",
     "Node",
     "evaluate_formula",
+    "fold",
     "parse_formula",
 ]

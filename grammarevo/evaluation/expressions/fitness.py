@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from grammarevo.errors import InputError, one_of, whole_number
-from grammarevo.evaluation.compiled import Evaluated
 from grammarevo.evaluation.expressions import bits
 from grammarevo.evaluation.expressions.batch import Batch
 from grammarevo.evaluation.expressions.compiler import vocabulary
@@ -25,6 +24,7 @@ from grammarevo.evaluation.expressions.table import (
     METRICS,
     table_of,
 )
+from grammarevo.evaluation.scored import Scored
 from grammarevo.programs.arrays import Floats
 from grammarevo.programs.population import Population
 
@@ -119,11 +119,11 @@ class FormulaFitness:
         in_worker = multiprocessing.parent_process() is not None
         return self.threads or (1 if in_worker else numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
 
-    def evaluate(self, population: Population, tune: bool) -> Evaluated:
+    def evaluate(self, population: Population, tune: bool) -> Scored:
         """Score a population on all the rows, first tuning it if asked."""
         return self.prepare(population, tune)()
 
-    def prepare(self, population: Population, tune: bool) -> Callable[[], Evaluated]:
+    def prepare(self, population: Population, tune: bool) -> Callable[[], Scored]:
         """The part of `evaluate` that is safe on any thread, as the user's functions may not be."""
         tune = tune and self.engine.packed is None and bool((population.layout.digits > 0).any())
         batch = (self.engine.tune if tune else self.engine.score)(population)
@@ -133,14 +133,14 @@ class FormulaFitness:
         before = self.engine.score(population)
         return lambda: _better(population, self._finish(before, False), self._finish(batch, True))
 
-    def _finish(self, batch: Batch, tuned: bool) -> Evaluated:
+    def _finish(self, batch: Batch, tuned: bool) -> Scored:
         self._score_in_numpy(batch, batch.scores)
         self.node_rows += batch.node_rows
-        return Evaluated(
+        return Scored(
             batch.scores.fitness,
             batch.scores.errors if batch.scores.errors.shape[1] else None,
-            batch.programs if tuned else None,
-            -(-batch.tuning_rows // self.table.rows),
+            tuned=batch.programs if tuned else None,
+            extra=-(-batch.tuning_rows // self.table.rows),
         )
 
     def _score_in_numpy(self, batch: Batch, scores: Scores) -> None:
@@ -171,16 +171,16 @@ class FormulaFitness:
         return score_outputs(padded, self.table, np.empty(0))[1:]
 
 
-def _better(population: Population, before: Evaluated, after: Evaluated) -> Evaluated:
+def _better(population: Population, before: Scored, after: Scored) -> Scored:
     """Each program as it was before tuning, unless tuning has improved its score."""
     count = len(population)
     better = np.arange(count) + count * (after.fitness < before.fitness)
     errors = [each.errors for each in (before, after) if each.errors is not None]
-    return Evaluated(
+    return Scored(
         np.concatenate([before.fitness, after.fitness])[better],
         np.concatenate(errors)[better] if errors else None,
-        Population.join([population, after.population or population]).take(better),
-        after.extra_evaluations + count,
+        tuned=Population.join([population, after.tuned or population]).take(better),
+        extra=after.extra + count,
     )
 
 

@@ -5,14 +5,13 @@ This is the reference that the kernels must agree with. Python parses the text, 
 
 import ast
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from grammarevo.errors import InputError, suggest
+from grammarevo.errors import InputError, excerpt, suggest
 from grammarevo.evaluation.expressions.operations import (
     NAMED_NUMBERS,
     OPERATIONS,
@@ -48,6 +47,8 @@ _OPERATORS: dict[type, str] = {
 _LEADING_ZEROS = re.compile(r"(?<![\w.])0+(?=\d)")
 _ROWS_AT_ONCE = 1 << 15
 
+Value = TypeVar("Value")
+
 
 class Node(NamedTuple):
     """A number, a column's index, a key of `OPERATIONS`, or the name of another function."""
@@ -55,6 +56,15 @@ class Node(NamedTuple):
     kind: Literal["number", "column", "operation", "call"]
     value: Any
     arity: int = 0
+
+
+def fold(nodes: Sequence[Node], visit: Callable[[Node, list[Value]], Value]) -> Value:
+    """Visit each node, in postfix order, with what its operands gave. Return what the root gave."""
+    stack: list[Value] = []
+    for node in nodes:
+        first = len(stack) - node.arity
+        stack[first:] = [visit(node, stack[first:])]
+    return stack[0]
 
 
 class NestingError(InputError):
@@ -67,11 +77,7 @@ class Language:
     def __init__(self, names: Sequence[str], functions: Functions | None = None) -> None:
         self.functions = dict(functions or {})
         self.operations = operation_spellings(self.functions)
-        self.columns = column_spellings(names)
-        # Python reads an identifier in its normal form.
-        self.columns = {
-            unicodedata.normalize("NFKC", name): index for name, index in self.columns.items()
-        } | self.columns
+        self.columns = column_spellings(tuple(names))
 
     def parse(self, text: str) -> list[Node]:
         """The nodes of a formula, in postfix order."""
@@ -80,8 +86,7 @@ class Language:
         except NestingError:
             raise
         except InputError as error:
-            shown = text if len(text) <= 200 else text[:200] + "..."
-            raise InputError(f"In the formula {shown!r}: {error}") from None
+            raise InputError(f"In the formula {excerpt(text, 200)!r}: {error}") from None
 
     def evaluate(self, nodes: Sequence[Node], columns: np.ndarray) -> np.ndarray:
         """A formula's value in each row. `columns[i]` is column i."""
@@ -95,9 +100,8 @@ class Language:
         return values
 
     def _run(self, nodes: Sequence[Node], columns: np.ndarray) -> Any:
-        stack: list[Any] = []
-        for kind, value, arity in nodes:
-            arguments = [stack.pop() for _ in range(arity)][::-1]
+        def values(node: Node, arguments: list[Any]) -> Any:
+            kind, value, _ = node
             if kind == "number":
                 result = value
             elif kind == "column":
@@ -106,8 +110,9 @@ class Language:
                 result = OPERATIONS[value].function(*arguments)
             else:
                 result = self._called(value, arguments, columns.shape[1])
-            stack.append(np.asarray(result, dtype=np.float64))
-        return stack[0]
+            return np.asarray(result, dtype=np.float64)
+
+        return fold(nodes, values)
 
     def _called(self, name: str, arguments: Sequence[Any], rows: int) -> np.ndarray:
         """A function's result. It gets copies, so it can't spoil the table."""

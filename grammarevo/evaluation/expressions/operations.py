@@ -1,8 +1,10 @@
 """What a formula may contain: each operation's meaning in NumPy, its opcode and its spellings."""
 
 import keyword
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -140,13 +142,16 @@ def operation_spellings(functions: Functions) -> dict[str, str]:
     return ours | {name: known[id(own)] for name, own in functions.items() if id(own) in known}
 
 
-def column_spellings(names: Sequence[str]) -> dict[str, int]:
+@lru_cache(maxsize=4)  # a front has many formulas, and a table may have thousands of columns
+def column_spellings(names: tuple[str, ...]) -> Mapping[str, int]:
     """Map each way to write a column, without spaces, to its index. A column's own name wins."""
     forms = ("x{}", "x[{}]", "X[{}]", "x[:,{}]", "X[:,{}]")
     spellings = {form.format(index): index for index in range(len(names)) for form in forms}
     if len(names) == 1:
         spellings |= {"x": 0, "X": 0}
-    return spellings | {name: index for index, name in enumerate(names) if is_name(name)}
+    own = {name: index for index, name in enumerate(names) if is_name(name)}
+    # Python reads an identifier in its normal form.
+    return {normalize("NFKC", name): index for name, index in own.items()} | spellings | own
 
 
 def is_name(name: object) -> bool:

@@ -1,0 +1,110 @@
+"""Getting a folder to save in, for a run, a comparison or a fit: making, locking and freeing it."""
+
+import errno
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from time import strftime
+
+from filelock import FileLock, Timeout
+
+from grammarevo.errors import InputError
+
+RUNS, LOCK = "runs", ".lock"
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@contextmanager
+def folder_for(name: str, out: Path | None, no_save: bool) -> Iterator[Path | None]:
+    """Where a command saves: `out`, or a new folder that goes again if nothing is saved in it."""
+    if out or no_save:
+        yield out
+        return
+    folder = new_run_folder(name)
+    made = folder.absolute()
+    try:
+        yield folder
+    finally:
+        with suppress(OSError):  # only an empty folder can be removed
+            made.rmdir()
+            made.parent.rmdir()
+
+
+def new_run_folder(problem_name: str) -> Path:
+    """Make a new, empty folder under ./runs."""
+    name = re.sub(r"[^\w.-]+", "_", problem_name)[:80]
+    stem = f"{name}-{strftime('%Y%m%d-%H%M%S')}"
+    for number in count(1):
+        folder = Path(RUNS, stem if number == 1 else f"{stem}-{number}")
+        try:
+            folder.mkdir(parents=True)
+            break
+        except OSError as error:
+            if error.errno in DISK_FULL:  # the run reports it, and goes on
+                break
+            if not folder.exists():
+                raise InputError(
+                    f"Can't make the folder {folder} to save the run in: {error.strerror}. "
+                    "Name another with --out."
+                ) from None
+    return folder
+
+
+def is_empty(folder: Path) -> bool:
+    """Whether a folder is missing, or has only hidden files such as a file browser leaves."""
+    return not any(folder.glob("[!.]*"))
+
+
+class Claim:
+    """A folder that no other process saves in until it is released.
+
+    A full disk is no reason to refuse a run, so the lock may be `held` only later.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder.absolute()  # the fitness may change directory
+        self.new = not self.path.exists()
+        self.lock = FileLock(self.path / LOCK, blocking=False)
+        try:
+            self.hold()
+        except Timeout:
+            raise InputError(
+                f"Another process is running in {folder}. Two can't save in one folder."
+            ) from None
+        except OSError as error:
+            if error.errno not in DISK_FULL:
+                cause = "it is a file" if self.path.is_file() else error.strerror
+                raise InputError(f"Can't save in {folder}: {cause}.") from None
+
+    @property
+    def held(self) -> bool:
+        """Whether this process has the lock."""
+        return self.lock.is_locked
+
+    def hold(self) -> None:
+        """Make the folder and lock it, or raise OSError."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        self.lock.acquire()
+
+    def release(self) -> None:
+        """Free the folder. One that was made for nothing goes again."""
+        if self.held and is_empty(self.path):
+            with suppress(OSError):
+                (self.path / LOCK).unlink(missing_ok=True)
+                if self.new:
+                    self.path.rmdir()
+        self.lock.release()
+
+
+@contextmanager
+def claimed(folder: Path, refusal: str | None) -> Iterator[None]:
+    """Hold a folder within the block. With a `refusal` to give, it must be empty."""
+    claim = Claim(folder)
+    try:
+        if refusal and not is_empty(claim.path):
+            raise InputError(f"{folder} is not empty, and nothing is overwritten. {refusal}")
+        yield
+    finally:
+        claim.release()
