@@ -3,7 +3,7 @@
     GRAMMAREVO_DATA=FOLDER python tests/benchmarks/operon.py [--quick] [PART ...]
 
 speed     node-rows a second over whole searches on one core, without and with constant tuning
-cores     one search on two threads against one
+cores     the whole time of one search on two threads and on one; the median of five
 accuracy  held-out R² on the regression tables in FOLDER/data/tables: 2.5 s against Operon's 5 s
 million   peak memory and time of a fit to a million rows by 20 columns (needs no Operon)
 
@@ -30,6 +30,7 @@ from grammarevo import FormulaFitness, Grammar, solve  # noqa: E402
 from grammarevo.evaluation.expressions import parse_formula  # noqa: E402
 from grammarevo.tabular.default_grammar import default_grammar  # noqa: E402
 from grammarevo.tabular.formula_evolution import FormulaEvolution  # noqa: E402
+from grammarevo.tabular.formula_search import SEARCH_ROWS  # noqa: E402
 
 SYMBOLS = "add,sub,mul,div,sqrt,sin,tanh,exp,log,constant,variable"
 GRAMMAR = """
@@ -98,14 +99,32 @@ def speed(quick):
 
 
 def cores(quick):
-    print("| Rows | Tuning | Two threads against one |\n|---|---|---|")
-    for tuned in False, True:
-        load_kernels(tuned)
+    from grammarevo.tabular import GrammarRegressor
+
+    def by_solve(X, y, threads, budget):
+        our_rate(X, y, False, threads, evaluations=budget)
+
+    def by_estimator(X, y, threads, budget):
+        GrammarRegressor(evaluations=budget, n_jobs=threads, random_state=0).fit(X, y)
+
+    def seconds(search, *arguments):
+        started = perf_counter()
+        search(*arguments)
+        return perf_counter() - started
+
+    print("| Search | Rows | Seconds on one thread | On two | Ratio |\n|---|--:|--:|--:|--:|")
+    for name, search in ("auto", by_solve), ("GrammarRegressor", by_estimator):
+        search(*vladislavleva(1_024), 1, 20_000)
         for rows in [1_024] if quick else [1_024, 10_000, 100_000]:
             X, y = vladislavleva(rows)
-            budget = (20_000_000 if quick else 500_000_000) // rows
-            one, two = (our_rate(X, y, tuned, threads, evaluations=budget)[0] for threads in (1, 2))
-            print(f"| {rows:,} | {'yes' if tuned else 'no'} | {two / one:.2f} |")
+            searched = rows if search is by_solve else min(rows, SEARCH_ROWS)
+            budget = (20_000_000 if quick else 500_000_000) // searched
+            times = [
+                [seconds(search, X, y, threads, budget) for threads in (1, 2)]
+                for _ in range(1 if quick else 5)
+            ]
+            one, two = np.median(times, axis=0)
+            print(f"| {name} | {rows:,} | {one:.2f} | {two:.2f} | {one / two:.2f} |", flush=True)
 
 
 def accuracy(quick):
