@@ -20,8 +20,8 @@ def tournament(ranking: Floats, count: int, size: int, rng: np.random.Generator)
     return entrants[np.arange(count), ranking[entrants].argmin(axis=1)]
 
 
-def pareto_order(objectives: Floats) -> tuple[Integers, int]:
-    """Rows from best to worst, as in NSGA-II, and how many of them nothing dominates.
+def pareto_order(objectives: Floats, most: int) -> tuple[Integers, int]:
+    """The best `most` rows in order, as in NSGA-II, and how many of them nothing dominates.
 
     Rows are ordered by front, then by the room around them. Of equal rows, the first dominates.
     """
@@ -29,28 +29,40 @@ def pareto_order(objectives: Floats) -> tuple[Integers, int]:
     order = np.lexsort(objectives.T[::-1])
     fronts = np.empty(len(order), np.int64)
     fronts[order] = _fronts(objectives[order])
-    room = np.zeros(len(order))
-    for column in objectives.T:
+    rows = np.flatnonzero(fronts <= np.bincount(fronts).cumsum().searchsorted(most))
+    fronts, room = fronts[rows], np.zeros(len(rows))
+    for column in objectives[rows].T:
         along = np.lexsort((column, fronts))
         values, front = column[along], fronts[along]
-        gaps = np.full(len(order), np.inf)
+        gaps = np.full(len(rows), np.inf)
         inside = np.flatnonzero(front[:-2] == front[2:]) + 1
         scale = np.ptp(column[fronts == 0]) if len(inside) else 0
         gaps[inside] = (values[inside + 1] - values[inside - 1]) / (scale or 1.0)
         room[along] += gaps
-    return np.lexsort((-room, fronts)), int((fronts == 0).sum())
+    return rows[np.lexsort((-room, fronts))[:most]], min(int((fronts == 0).sum()), most)
 
 
 @allocating
 def _fronts(objectives: Floats) -> Integers:
-    """The front of each row. The rows are sorted, so only earlier ones can dominate."""
-    fronts = np.zeros(len(objectives), np.int64)
-    for row in range(len(objectives)):
-        for other in range(row - 1, -1, -1):
-            if fronts[other] >= fronts[row]:
-                dominates = True
-                for column in range(objectives.shape[1]):
-                    dominates &= objectives[other, column] <= objectives[row, column]
-                if dominates:
-                    fronts[row] = fronts[other] + 1
+    """The front of each row, by binary search (Zhang, Tian, Cheng and Jin's ENS-BS).
+
+    The rows are sorted, so only earlier ones can dominate. Each front is a list, newest first.
+    """
+    count, width = objectives.shape
+    fronts, older = np.empty(count, np.int64), np.empty(count, np.int64)
+    newest, known = np.empty(count, np.int64), 0
+    for row in range(count):
+        low, high = 0, known
+        while low < high:
+            middle = (low + high) // 2
+            other, dominated = newest[middle], False
+            while other >= 0 and not dominated:
+                dominated = True
+                for column in range(1, width):
+                    dominated &= objectives[other, column] <= objectives[row, column]
+                # With two objectives, a front's newest row is its best in the second.
+                other = older[other] if width > 2 else -1
+            low, high = (middle + 1, high) if dominated else (low, middle)
+        older[row] = newest[low] if low < known else -1
+        fronts[row], newest[low], known = low, row, max(known, low + 1)
     return fronts

@@ -56,7 +56,7 @@ def by_objectives(
 ) -> tuple[Integers, Integers]:
     """Survivors and parents as in NSGA-II."""
     order = _one_per_behaviour(order, objectives)
-    survivors = order[pareto_order(np.fmin(objectives[order], np.inf))[0][:room]]
+    survivors = order[pareto_order(np.fmin(objectives[order], np.inf), room)[0]]
     return survivors, rng.integers(0, len(survivors), (2, 2 * room)).min(axis=0)
 
 

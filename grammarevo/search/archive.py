@@ -50,8 +50,8 @@ class Front:
         kept: Integers
         if objectives:
             by_size = np.argsort(programs.sizes, kind="stable")
-            order, undominated = pareto_order(scores.errors[by_size])
-            kept = by_size[order[: min(undominated, MOST_TRADE_OFFS)]]
+            order, undominated = pareto_order(scores.errors[by_size], MOST_TRADE_OFFS)
+            kept = by_size[order[:undominated]]
             kept = kept[np.lexsort(scores.errors[kept].T[::-1])[::-1]]
         else:
             kept = size_front(programs.sizes, scores.costs)
@@ -110,8 +110,8 @@ class Contenders:
         orders = (pooled.standings(), pooled.bound(0).argsort(kind="stable"))
         kept = np.unique([order[:CONTENDERS] for order in orders])
         if objectives:
-            order, undominated = pareto_order(pooled.means()[:, 1:])
-            kept = np.union1d(kept, order[: min(undominated, 4 * CONTENDERS)])
+            order, undominated = pareto_order(pooled.means()[:, 1:], 4 * CONTENDERS)
+            kept = np.union1d(kept, order[:undominated])
         return pooled._take(kept)
 
     def means(self) -> Floats:

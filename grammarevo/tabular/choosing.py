@@ -6,17 +6,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from grammarevo.tabular.model import Model
+from grammarevo.tabular.threads import each_formula
 
 _EXACT = 1e-14  # of the target's variance; a smaller error is rounding
 
 
-def choose(front: Sequence[Model], X: np.ndarray, y: np.ndarray) -> int:
+def choose(front: Sequence[Model], X: np.ndarray, y: np.ndarray, threads: int = 1) -> int:
     """The place of the model with the least negative log-likelihood plus one nat for each node.
 
     That is Akaike's criterion with every node as a parameter, since the search fitted them all.
     A classifier then gives way to a smaller one that is as accurate.
     """
-    best = int(np.argmin([_criterion(model, X, y) for model in front]))
+    best = int(np.argmin(each_formula(lambda each: _criterion(each, X, y), front, len(y), threads)))
     return _smallest_as_accurate(front[: best + 1], X, y) if front[best].classes else best
 
 

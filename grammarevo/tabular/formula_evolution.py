@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from grammarevo.algorithms.base import Generational, Setup
-from grammarevo.algorithms.selection import pareto_order, tournament
+from grammarevo.algorithms.selection import pareto_order
 from grammarevo.programs import fingerprints
 from grammarevo.programs.arrays import Floats, Integers
 from grammarevo.programs.population import Population
@@ -76,9 +76,8 @@ class FormulaEvolution(Generational):
         if not len(self.programs):
             drawn = draw(self.base, self.batch // 2 + 1, self.rng, "ptc2", (self.least, self.limit))
             return drawn if len(self.elders) else Population.join([self.setup.initial, drawn])
-        parents = tournament(
-            np.arange(len(self.programs), dtype=float), 2 * self.batch, 2, self.rng
-        )
+        # The members are in order, so the lesser index wins a tournament.
+        parents = self.rng.integers(0, len(self.programs), (2, 2 * self.batch)).min(axis=0)
         children = offspring(self.programs, parents, self.limit, self.base, self.rng)
         keys = _shapes(children)
         slots = keys % np.uint64(SEEN_SLOTS)
@@ -141,6 +140,6 @@ def _best(
         kept = kept[np.unique(_shapes(pool)[kept], return_index=True)[1]]
         kept = kept[np.lexsort((costs[kept], pool.sizes[kept]))]
         kept = kept[np.unique(np.round(np.log(costs[kept]) / SAME_LOSS), return_index=True)[1]]
-        order, _ = pareto_order(np.column_stack([pool.sizes[kept], np.log(costs[kept])]))
-        kept = kept[order[:MEMBERS]]
+        objectives = np.column_stack([pool.sizes[kept], np.log(costs[kept])])
+        kept = kept[pareto_order(objectives, MEMBERS)[0]]
     return pool.take(kept), costs[kept]

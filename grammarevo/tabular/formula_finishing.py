@@ -31,11 +31,12 @@ class Finisher:
     """`exact` is the loss of a perfect fit. Only `scaled` keeps to the language of a grammar."""
 
     def __init__(self, fitness: FormulaFitness, exact: float) -> None:
-        self.fitness, self.exact, self.calls = fitness, exact, 0
+        self.fitness, self.exact = fitness, exact
+        self.calls: list[int] = []  # to be added up; appending is safe on any thread
 
     def loss(self, nodes: Nodes) -> float:
         """The fitness of a formula."""
-        self.calls += 1
+        self.calls.append(1)
         return reference_score(self.fitness.outputs(nodes), self.fitness.table)
 
     def tuned(self, nodes: Nodes) -> Nodes:
@@ -47,7 +48,7 @@ class Finisher:
         values = [0.0, *(nodes[index].value for index in free)]
         program = Population.of(layout, [0] + [1] * len(free), values, [len(values)])
         found = self.fitness.evaluate(program, True)
-        self.calls += 1 + found.extra
+        self.calls.append(1 + found.extra)
         return _with(nodes, dict(zip(free, (found.tuned or program).values[1:].tolist())))
 
     def snapped(self, nodes: Nodes) -> Nodes:
@@ -113,7 +114,7 @@ class Finisher:
             allowed = max(reference_score(outputs, table) * ROUNDING_COST, self.exact / 4)
         for digits in 4, 6, 8, 10, 12, 17:
             rounded = [float(f"{value:.{digits}g}") for value in values]
-            self.calls += 1
+            self.calls.append(1)
             with np.errstate(all="ignore"):
                 if np.mean((outputs_with(rounded) - outputs) ** 2) <= allowed:
                     break

@@ -9,6 +9,7 @@ import numpy as np
 from grammarevo.evaluation.expressions.table import HINGE
 from grammarevo.search.archive import size_front
 from grammarevo.tabular.formula_finishing import Finisher, log_odds_line
+from grammarevo.tabular.threads import each_formula
 
 MOST_FORMULAS = 48
 NATS_A_CHOICE = 2
@@ -28,7 +29,13 @@ class Formula:
 def finished_front(programs: Sequence[str], finisher: Finisher, refit: bool) -> list[Formula]:
     """The formulas of these programs that beat every smaller one. Of very many, an even spread."""
     shown = np.linspace(len(programs) - 1, 0, min(len(programs), MOST_FORMULAS)).astype(int)
-    formulas = [_finished(programs[index], finisher, refit) for index in shown]
+    fitness = finisher.fitness
+    formulas = each_formula(
+        lambda index: _finished(programs[index], finisher, refit),
+        shown,
+        fitness.table.rows,
+        1 if fitness.language.functions else fitness.thread_count(),
+    )
     formulas = [formula for formula in formulas if math.isfinite(formula.loss)]
     sizes, losses = np.array([(each.size, each.loss) for each in formulas]).reshape(-1, 2).T
     return [formulas[index] for index in size_front(sizes, losses)]

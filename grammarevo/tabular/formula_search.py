@@ -223,6 +223,6 @@ def _finish(
     if linear:
         others = [formula for formula in front if formula.size != linear.size]
         front = sorted([*others, linear], key=lambda formula: formula.size)
-    result = replace(result, fitness_calls=result.fitness_calls + finisher.calls)
+    result = replace(result, fitness_calls=result.fitness_calls + sum(finisher.calls))
     notes = [*result.notes, LINEAR_NOTE] if linear else result.notes
     return FormulaSearch((result,), front, notes, front.index(linear) if linear else None)

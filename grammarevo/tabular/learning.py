@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from grammarevo.errors import InputError, require, whole_number
+from grammarevo.evaluation.expressions.fitness import default_threads
 from grammarevo.evaluation.expressions.operations import Functions
 from grammarevo.grammar import Grammar, GrammarError
 from grammarevo.search.settings import Settings
@@ -109,7 +110,8 @@ def learn(table: Any, target: Any, rows: np.ndarray, task: str, options: Options
     front = [Model(each.expressions, each.programs, each.size, *common) for each in search.front]
     if (chosen := search.linear) is None:
         scored = at_most(np.arange(len(y)), MOST_SCORED, options.seed)
-        chosen = choose(front, np.asfortranarray(X[scored]), y[scored])
+        threads = 1 if options.functions else options.workers or default_threads()
+        chosen = choose(front, np.asfortranarray(X[scored]), y[scored], threads)
     if grammar is not None:
         notes += map(str, grammar.warnings)
     if len(classes) <= 2 and front[chosen].size >= PRESSING * (

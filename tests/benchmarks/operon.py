@@ -113,7 +113,7 @@ def cores(quick):
         return perf_counter() - started
 
     print("| Search | Rows | Seconds on one thread | On two | Ratio |\n|---|--:|--:|--:|--:|")
-    for name, search in ("auto", by_solve), ("GrammarRegressor", by_estimator):
+    for name, search in ("GrammarRegressor", by_estimator), ("auto", by_solve):
         search(*vladislavleva(1_024), 1, 20_000)
         for rows in [1_024] if quick else [1_024, 10_000, 100_000]:
             X, y = vladislavleva(rows)

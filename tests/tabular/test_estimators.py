@@ -27,10 +27,12 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-def test_a_seed_fixes_the_fit_whatever_the_threads(X):
+def test_a_seed_fixes_the_fit_whatever_the_threads():
+    X = np.random.default_rng(0).uniform(1, 3, (9_000, 2))  # enough for threads at every step
     y = np.sin(3 * X[:, 0]) / X[:, 1]
-    programs = {GrammarRegressor(**QUICK, n_jobs=n).fit(X, y).program_ for n in (None, 2, -1)}
-    assert len(programs) == 1
+    fits = [GrammarRegressor(evaluations=15_000, random_state=0, n_jobs=n) for n in (None, 2, 5)]
+    fronts = {(each.fit(X, y).program_, *(model.text for model in each.front_)) for each in fits}
+    assert len(fronts) == 1
 
 
 def test_a_data_frame_with_text_and_gaps(X):

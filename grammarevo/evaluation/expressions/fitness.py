@@ -115,9 +115,7 @@ class FormulaFitness:
 
     def thread_count(self) -> int:
         """How many threads a search is to use."""
-        # The workers of a pool already share the cores among them.
-        in_worker = multiprocessing.parent_process() is not None
-        return self.threads or (1 if in_worker else numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+        return self.threads or default_threads()
 
     def evaluate(self, population: Population, tune: bool) -> Scored:
         """Score a population on all the rows, first tuning it if asked."""
@@ -169,6 +167,12 @@ class FormulaFitness:
             return 1.0, 0.0
         padded = np.resize(outputs, len(self.table.target))
         return score_outputs(padded, self.table, np.empty(0))[1:]
+
+
+def default_threads() -> int:
+    """One for each core, except in a pool's workers, which already share the cores among them."""
+    in_worker = multiprocessing.parent_process() is not None
+    return 1 if in_worker else numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
 
 def _better(population: Population, before: Scored, after: Scored) -> Scored:
