@@ -41,6 +41,5 @@ def nudge(pool: Population, mothers: Integers, rng: np.random.Generator) -> Popu
     )
     differential = (better != worse) & (rng.random(count) < 0.7)
     reach = 2.0 ** rng.uniform(-2, 1, count)
-    values = children.values.copy()
-    values[nodes] += np.where(differential[child], towards[nodes] * reach[child], steps)
-    return children.with_values(values)
+    steps = np.where(differential[child], towards[nodes] * reach[child], steps)
+    return children.with_constants(nodes, children.values[nodes] + steps)

@@ -1,4 +1,4 @@
-"""How kernels are compiled. All are cached on disk, and let other threads run."""
+"""How kernels are compiled. All are cached on disk, and most let other threads run."""
 
 from typing import Any
 
@@ -17,10 +17,17 @@ _OPTIONS: dict[str, Any] = {"cache": _can_cache(), "nogil": True, "no_cfunc_wrap
 # Numba otherwise counts references to every array on every call, which can cost more than the call.
 # Division by zero gives infinity, and nothing assumes that values are finite.
 _LEAN: dict[str, Any] = {**_OPTIONS, "_nrt": False, "error_model": "numpy"}
+_LOCKED: dict[str, Any] = {**_OPTIONS, "nogil": False}
 _UNWRAPPED: dict[str, Any] = {**_LEAN, "no_cpython_wrapper": True}
 
 allocating: Any = njit(**_OPTIONS)
 """Called from Python, and may make arrays."""
+
+brief: Any = njit(**_LOCKED)
+"""The same, but keeps Python's lock. Getting that back can take longer than a small job does.
+
+NumPy lets go of it for any array of over 500 items, so threads use these in its place.
+"""
 
 kernel: Any = njit(**_LEAN)
 """Called from Python, and makes no arrays."""

@@ -83,8 +83,7 @@ def grow(
     values = np.zeros(len(rules))
     if layout.constants:
         nodes = np.flatnonzero(productions >= layout.first_constant)
-        values[nodes] = _constants(model, rules[nodes], draws[nodes])
-        values = hold(layout, productions, values)
+        values = hold(layout, productions, nodes, _constants(model, rules[nodes], draws[nodes]))
     return Population(layout, productions, values, offsets)
 
 

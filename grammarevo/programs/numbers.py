@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from grammarevo.programs.arrays import Floats, Integers
-from grammarevo.programs.kernels import allocating, step
+from grammarevo.programs.kernels import allocating, brief, step
 from grammarevo.programs.layout import Layout
 
 LONGEST_NUMBER = 26
@@ -14,29 +14,32 @@ POWERS_OF_TEN = np.array([float(f"1e{power}") for power in [*range(309), *range(
 """Indexed by the power, which may be negative."""
 
 
-def hold(layout: Layout, productions: Integers, values: Floats) -> Floats:
-    """Each node's constant, in its range and at its printed precision; 0 at the other nodes."""
-    return _hold(productions, values, layout.first_constant, layout.low, layout.high, layout.digits)
+def hold(layout: Layout, productions: Integers, nodes: Integers, values: Floats) -> Floats:
+    """Bring these nodes' `values` into range and to printed precision. Return them by node."""
+    return _hold(productions, nodes, values, layout.low, layout.high, layout.digits)
 
 
-@allocating
+@brief
 def _hold(
-    productions: Integers, values: Floats, first: int, low: Floats, high: Floats, digits: Integers
+    productions: Integers,
+    nodes: Integers,
+    values: Floats,
+    low: Floats,
+    high: Floats,
+    digits: Integers,
 ) -> Floats:
-    held = np.empty(len(values))
-    for node in range(len(values)):
-        kind, value = productions[node], 0.0
-        if kind >= first:
-            value = min(
-                max(0.0 if math.isnan(values[node]) else values[node], low[kind]), high[kind]
-            )
-            place = math.floor(math.log10(max(abs(value), 1e-290))) + 1 - digits[kind]
-            # Scaling by an exact power of ten gives the very float that the printed digits read as.
-            scale = POWERS_OF_TEN[abs(place)] if digits[kind] else 1.0
-            value = np.rint(value * scale) / scale if place < 0 else np.rint(value / scale) * scale
-            value = min(max(value, low[kind]), high[kind]) + 0.0
-        held[node] = value
-    return held
+    by_node = np.empty(len(productions))
+    for node in range(len(by_node)):
+        by_node[node] = 0.0
+    for constant, node in enumerate(nodes):
+        kind, value = productions[node], values[constant]
+        value = min(max(0.0 if math.isnan(value) else value, low[kind]), high[kind])
+        place = math.floor(math.log10(max(abs(value), 1e-290))) + 1 - digits[kind]
+        # Scaling by an exact power of ten gives the very float that the printed digits read as.
+        scale = POWERS_OF_TEN[abs(place)] if digits[kind] else 1.0
+        value = np.rint(value * scale) / scale if place < 0 else np.rint(value / scale) * scale
+        values[constant] = by_node[node] = min(max(value, low[kind]), high[kind]) + 0.0
+    return by_node
 
 
 @step

@@ -128,9 +128,9 @@ class Population:
         starts, stops = (np.ascontiguousarray(each, np.int64) for each in (starts, stops))
         return Population(self.layout, *_gather(self.productions, self.values, starts, stops))
 
-    def with_values(self, values: Floats) -> "Population":
-        """The same derivations with other constants, held in range and at printed precision."""
-        held = hold(self.layout, self.productions, values)
+    def with_constants(self, nodes: Integers, values: Floats) -> "Population":
+        """The same derivations with new values for all their constants, which `hold` changes."""
+        held = hold(self.layout, self.productions, nodes, values)
         return Population(self.layout, self.productions, held, self.offsets)
 
 

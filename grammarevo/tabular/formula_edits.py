@@ -64,9 +64,8 @@ def _edited(
     states, aims = wanted[:, :fresh]
     grown = grow(base, Jobs(states, np.full(fresh, base.limits.max_depth), aims + 1, aims), rng)
     starts = pieces[:borrowed, None]
-    return edit(
-        Population.join([pool, grown, pool.assemble(starts, pool.ends[starts])]), edits, rng
-    )
+    material = Population.join([pool, grown, pool.assemble(starts, pool.ends[starts])])
+    return edit(material, edits, rng)
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from grammarevo.evaluation.expressions import bits
-from grammarevo.evaluation.expressions.compiler import compile_programs
+from grammarevo.evaluation.expressions.compiler import Code, compile_programs
 from grammarevo.evaluation.expressions.interpreter import tape_for
 from grammarevo.evaluation.expressions.scoring import (
     MOST_ERRORS,
@@ -12,8 +12,9 @@ from grammarevo.evaluation.expressions.scoring import (
 )
 from grammarevo.evaluation.expressions.table import Table, aligned
 from grammarevo.evaluation.expressions.tuning import tune_formulas
-from grammarevo.evaluation.expressions.unknowns import Tuning, workspace, write_constants
+from grammarevo.evaluation.expressions.unknowns import Tuning, tuning_of, workspace, write_constants
 from grammarevo.programs.arrays import Integers
+from grammarevo.programs.kernels import brief
 from grammarevo.programs.population import Population
 
 
@@ -24,51 +25,34 @@ class Batch:
         self, programs: Population, table: Table, tokens: np.ndarray, limit: float
     ) -> None:
         self.table, self.tokens, self.limit = table, tokens, limit
-        self._tuning_node_rows = self.tuning_rows = 0
+        self._tunings: list[tuple[Tuning, Code]] = []
         self._compile(programs)
 
     def _compile(self, programs: Population) -> None:
         self.programs = programs
         self.code = compile_programs(programs.rendered, self.tokens)
-        self.runnable = np.flatnonzero((self.code.sizes > 0) & (self.code.sizes <= self.limit))
-        self.largest = int(self.code.sizes[self.runnable].max(initial=1))
+        self.runnable, self.largest = _runnable(self.code.sizes, float(self.limit))
 
     def solve_linear(self, table: Table) -> None:
         """Begin tuning: solve for the constants in which each formula is linear."""
-        layout, count = self.programs.layout, len(self.programs)
-        nodes = self.programs.rendered.constant_nodes
-        kinds = self.programs.productions[nodes]
-        self.tuning = Tuning(
-            self.programs.values[nodes],
-            layout.low[kinds],
-            np.where(layout.integer, layout.low, layout.high)[kinds],
-            np.zeros((count, 2)),
-            np.full(count, np.inf),
-            *np.zeros((2, count), np.int64),
-        )
+        self.tuning = tuning_of(self.programs)
+        self._tunings.append((self.tuning, self.code))
         self.plain = write_constants(self.code, self.tuning.values)
         self.space = workspace(self.largest, table.columns.dtype)
         tune_formulas(self.code, self.runnable, table, self.tuning, 0, self.space)
 
     def solve_again(self) -> None:
         """Drop the linear solutions, and find them in float64."""
-        self._count_tuning()
         self._compile(self.programs)
         self.solve_linear(self.table)
-
-    def _count_tuning(self) -> None:
-        self.tuning_rows += int(self.tuning.rows.sum())
-        self._tuning_node_rows += int(self.tuning.rows @ self.code.sizes)
 
     def descend(self, chosen: Integers, table: Table, passes: int) -> None:
         """End tuning: improve all the constants of the chosen programs, and write them all back."""
         tune_formulas(self.code, chosen, table, self.tuning, passes, self.space)
-        self._count_tuning()
-        nodes, values = self.programs.rendered.constant_nodes, self.programs.values.copy()
-        values[nodes] = self.tuning.values
-        self.programs = self.programs.with_values(values)
+        nodes = self.programs.rendered.constant_nodes
+        self.programs = self.programs.with_constants(nodes, self.tuning.values)
         if self.plain:
-            write_constants(self.code, self.programs.values[nodes])
+            write_constants(self.code, self.tuning.values)
         else:
             self._compile(self.programs)
 
@@ -77,9 +61,8 @@ class Batch:
         count, rows, waiting = len(self.programs), self.table.rows, self.runnable
         run = bits.run_length(rows)
         width = -(-rows // run) if packed is not None or rows <= MOST_ERRORS else 0
-        self.scores = Scores(
-            np.full(count, np.inf), np.full((count, width), np.inf), np.zeros(count, np.int64)
-        )
+        self.scores = Scores(np.empty(count), np.empty((count, width)), np.empty(count, np.int64))
+        _unscored(self.scores)
         if packed is not None:
             tape = np.empty((self.largest, bits.WORDS), np.int64)
             bits.score_bits(self.code, waiting, packed, run, tape, self.scores)
@@ -94,6 +77,30 @@ class Batch:
             score_formulas(self.code, programs, table, tape, outputs, self.scores)
 
     @property
+    def tuning_rows(self) -> int:
+        """The rows run while tuning, over all the programs."""
+        return sum(int(tuning.rows.sum()) for tuning, _ in self._tunings)
+
+    @property
     def node_rows(self) -> int:
         """Each formula's nodes times the rows that it was really run on."""
-        return self._tuning_node_rows + int(self.scores.rows @ self.code.sizes)
+        in_tuning = sum(int(tuning.rows @ code.sizes) for tuning, code in self._tunings)
+        return in_tuning + int(self.scores.rows @ self.code.sizes)
+
+
+@brief
+def _runnable(sizes: Integers, limit: float) -> tuple[Integers, int]:
+    """The formulas that were compiled and are within the limit, and the largest of their sizes."""
+    programs, count, largest = np.empty(len(sizes), np.int64), 0, 1
+    for program, size in enumerate(sizes):
+        if 0 < size <= limit:
+            programs[count], count, largest = program, count + 1, max(largest, size)
+    return programs[:count], largest
+
+
+@brief
+def _unscored(scores: Scores) -> None:
+    for program in range(len(scores.fitness)):
+        scores.fitness[program], scores.rows[program] = np.inf, 0
+        for group in range(scores.errors.shape[1]):
+            scores.errors[program, group] = np.inf

@@ -18,7 +18,7 @@ from grammarevo.evaluation.expressions.operations import (
     OPERATIONS,
 )
 from grammarevo.programs.arrays import Integers
-from grammarevo.programs.kernels import element, inline, kernel, step
+from grammarevo.programs.kernels import brief, element, inline, kernel, step
 from grammarevo.programs.numbers import POWERS_OF_TEN
 from grammarevo.programs.rendering import Rendered
 
@@ -204,10 +204,17 @@ def compile_programs(rendered: Rendered, tokens: np.ndarray) -> Code:
     """Compile every text. An instruction's `constant` indexes `rendered.constant_nodes`."""
     count = len(rendered.offsets) - 1
     code = Code(np.empty(len(rendered.data), INSTRUCTION), *np.empty((2, count), np.int64))
-    constant_starts = np.append(rendered.constant_starts, len(rendered.data)).astype(np.int64)
-    scratch = np.empty((3, np.diff(rendered.offsets).max(initial=0)), np.int64)
-    _compile(rendered.data, rendered.offsets, constant_starts, tokens, code, scratch)
+    scratch = np.empty((3, _longest(rendered.offsets)), np.int64)
+    _compile(rendered.data, rendered.offsets, rendered.constant_starts, tokens, code, scratch)
     return code
+
+
+@brief
+def _longest(offsets: Integers) -> int:
+    longest = 0
+    for text in range(len(offsets) - 1):
+        longest = max(longest, offsets[text + 1] - offsets[text])
+    return longest
 
 
 @kernel
@@ -230,9 +237,10 @@ def _compile(
             while 0 < data[at] <= SPACE:
                 at += 1
             if place == _BEFORE_OPERAND and (_is_digit(data[at]) or data[at] == POINT):
-                while constant_starts[constant] < at - 1:
+                while constant < len(constant_starts) and constant_starts[constant] < at - 1:
                     constant += 1
-                node, begins = out[size], constant_starts[constant]
+                node = out[size]
+                begins = constant_starts[constant] if constant < len(constant_starts) else at + 1
                 node.opcode, node.constant, node.sign = NUMBER, -1, -1 if begins < at else 1
                 if begins == at or (begins < at and data[begins] == MINUS):
                     node.constant = constant

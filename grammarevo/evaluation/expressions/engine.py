@@ -8,8 +8,9 @@ import numpy as np
 from grammarevo.evaluation.expressions.batch import Batch
 from grammarevo.evaluation.expressions.scoring import reference_score
 from grammarevo.evaluation.expressions.table import Table, rough_table
-from grammarevo.programs.arrays import Flags, Floats, Integers
-from grammarevo.programs.kernels import allocating
+from grammarevo.evaluation.expressions.unknowns import Tuning
+from grammarevo.programs.arrays import Floats, Integers
+from grammarevo.programs.kernels import brief
 from grammarevo.programs.population import Population
 
 RIVALS = 24
@@ -53,22 +54,27 @@ class Engine:
         table = self.rough or self.table if len(population) > 1 else self.table
         batch = Batch(population, self.table, self.tokens, self.max_nodes)
         batch.solve_linear(table)
-        if table is not self.table and batch.tuning.loss.min(initial=np.inf) < self._floors[1]:
+        chosen, least = self._to_descend(batch)
+        if table is not self.table and least < self._floors[1]:
             table = self.table
             batch.solve_again()
-        losses = np.where(batch.tuning.unsolved, batch.tuning.loss, np.inf)
-        chosen = _promising(batch.code.sizes, losses, TUNED_SHARE)
-        batch.descend(np.flatnonzero(chosen), table, TUNING_PASSES)
+            chosen, _ = self._to_descend(batch)
+        batch.descend(chosen, table, TUNING_PASSES)
         batch.score(table, None)
         if table is not self.table:
             self._check(batch)
         return batch
 
+    def _to_descend(self, batch: Batch) -> tuple[Integers, float]:
+        """The programs that get further passes, and the least loss of any."""
+        candidates, least = _unsolved(batch.tuning)
+        sizes, losses = batch.code.sizes, batch.tuning.loss
+        return _promising(candidates, sizes, losses, TUNED_SHARE, -np.inf), least
+
     def _check(self, batch: Batch) -> None:
-        scores = batch.scores.fitness
-        chosen = _promising(batch.code.sizes, scores, CHECKED_SHARE)
-        chosen |= (scores == np.inf) | (scores < self._floors[0])
-        batch.rescore(batch.runnable[chosen[batch.runnable]], self.table)
+        sizes, scores = batch.code.sizes, batch.scores.fitness
+        chosen = _promising(batch.runnable, sizes, scores, CHECKED_SHARE, self._floors[0])
+        batch.rescore(chosen, self.table)
 
     @cached_property
     def _floors(self) -> tuple[float, float]:
@@ -78,23 +84,41 @@ class Engine:
         return reference_score(target * (1 - ROUGH_OUTPUTS), self.table), squares
 
 
-@allocating
-def _promising(sizes: Integers, losses: Floats, share: float) -> Flags:
-    """The best share of the finite losses, each among its rivals."""
-    largest = 0
-    for size in sizes:
-        largest = max(largest, size)
+@brief
+def _unsolved(tuning: Tuning) -> tuple[Integers, float]:
+    programs, count, least = np.empty(len(tuning.loss), np.int64), 0, np.inf
+    for program, loss in enumerate(tuning.loss):
+        least = min(least, loss)
+        if tuning.unsolved[program] and loss < np.inf:
+            programs[count], count = program, count + 1
+    return programs[:count], least
+
+
+@brief
+def _promising(
+    programs: Integers, sizes: Integers, losses: Floats, share: float, floor: float
+) -> Integers:
+    """The best share of these, each among its rivals, and all with no loss or one below `floor`."""
+    chosen, order = np.empty(len(programs), np.int64), np.empty(len(programs), np.int64)
+    found = count = largest = 0
+    for program in programs:
+        largest = max(largest, sizes[program])
+        if losses[program] < np.inf:
+            count += 1
+        else:
+            chosen[found], found = program, found + 1
     # A counting sort by size, since Numba is slow to compile NumPy's sorts.
-    places, order = np.zeros(largest + 2, np.int64), np.empty(len(sizes), np.int64)
-    for program in range(len(sizes)):
+    places = np.empty(largest + 2, np.int64)
+    for size in range(len(places)):
+        places[size] = 0
+    for program in programs:
         places[sizes[program] + 1] += losses[program] < np.inf
-    for size in range(largest + 1):
+    for size in range(largest):
         places[size + 1] += places[size]
-    for program in range(len(sizes)):
+    for program in programs:
         if losses[program] < np.inf:
             order[places[sizes[program]]] = program
             places[sizes[program]] += 1
-    count, chosen = places[-1], np.zeros(len(sizes), np.bool_)
     groups = max(1, count // RIVALS)
     for group in range(groups):
         rivals = order[group * count // groups : (group + 1) * count // groups]
@@ -102,5 +126,6 @@ def _promising(sizes: Integers, losses: Floats, share: float) -> Flags:
             ahead, loss = 0, losses[program]
             for other in rivals:
                 ahead += (losses[other] < loss) | ((losses[other] == loss) & (other < program))
-            chosen[program] = ahead == 0 or ahead + 0.5 <= share * len(rivals)
-    return chosen
+            if ahead == 0 or ahead + 0.5 <= share * len(rivals) or loss < floor:
+                chosen[found], found = program, found + 1
+    return chosen[:found]

@@ -28,9 +28,10 @@ class Table(NamedTuple):
     scale: bool
 
 
-def aligned(rows: int, columns: int, dtype: DTypeLike = np.float64) -> Floats:
+def aligned(rows: int, columns: int, dtype: DTypeLike = np.float64) -> np.ndarray:
     """A matrix of zeros that starts on a cache line."""
-    spare = np.zeros(rows * columns + 16, dtype)
+    # Unlike np.zeros, a bytearray keeps Python's lock; see `brief`.
+    spare = np.frombuffer(bytearray((rows * columns + 16) * np.dtype(dtype).itemsize), dtype)
     start = -spare.ctypes.data % 64 // spare.itemsize
     return spare[start : start + rows * columns].reshape(rows, columns)
 

@@ -8,8 +8,10 @@ from grammarevo.evaluation.expressions import operations as op
 from grammarevo.evaluation.expressions.compiler import Code, formula_of
 from grammarevo.evaluation.expressions.gradients import UNUSED, passes_on
 from grammarevo.evaluation.expressions.interpreter import tape_for
-from grammarevo.programs.arrays import Floats, Integers
-from grammarevo.programs.kernels import kernel, step
+from grammarevo.evaluation.expressions.table import aligned
+from grammarevo.programs.arrays import Flags, Floats, Integers
+from grammarevo.programs.kernels import brief, step
+from grammarevo.programs.population import Population
 
 MOST_UNKNOWNS = 128
 LINE = 2  # with scaling, the first two unknowns are the intercept and the slope
@@ -43,13 +45,42 @@ def workspace(size: int, dtype: np.dtype) -> Workspace:
     """Room for tuning formulas of up to `size` nodes."""
     adjoints, room = tape_for(size + 4, dtype), min(size + LINE, MOST_UNKNOWNS) + 5
     adjoints[-1] = 1.0
-    integers = np.zeros((4, size), np.int64), np.zeros((2, room), np.int64)
-    return Workspace(
-        tape_for(size, dtype), adjoints, *integers, np.zeros((3, room, room)), np.zeros((4, room))
-    )
+    integers = aligned(4, size, np.int64), aligned(2, room, np.int64)
+    matrices = aligned(3 * room, room).reshape(3, room, room)
+    return Workspace(tape_for(size, dtype), adjoints, *integers, matrices, aligned(4, room))
 
 
-@kernel
+def tuning_of(programs: Population) -> Tuning:
+    """The programs' constants, in the order of their text, before any tuning."""
+    layout, nodes, count = programs.layout, programs.rendered.constant_nodes, len(programs)
+    values, low, high = np.empty((3, len(nodes)))
+    unsolved, rows = np.empty((2, count), np.int64)
+    tuning = Tuning(values, low, high, np.empty((count, 2)), np.empty(count), unsolved, rows)
+    ranges = layout.low, layout.high, layout.integer
+    _fill(tuning, nodes, programs.productions, programs.values, *ranges)
+    return tuning
+
+
+@brief
+def _fill(
+    tuning: Tuning,
+    nodes: Integers,
+    productions: Integers,
+    values: Floats,
+    low: Floats,
+    high: Floats,
+    integer: Flags,
+) -> None:
+    for constant, node in enumerate(nodes):
+        kind = productions[node]
+        tuning.values[constant], tuning.low[constant] = values[node], low[kind]
+        tuning.high[constant] = low[kind] if integer[kind] else high[kind]
+    for program in range(len(tuning.loss)):
+        tuning.line[program, 0] = tuning.line[program, 1] = 0.0
+        tuning.loss[program], tuning.unsolved[program], tuning.rows[program] = np.inf, 0, 0
+
+
+@brief
 def write_constants(code: Code, values: Floats) -> bool:
     """Put constants into the instructions, and say if that is as good as reading their text.
 
