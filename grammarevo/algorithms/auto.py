@@ -173,6 +173,8 @@ class Auto(Algorithm):
         elif self.task == "rescore":
             self._rescored(programs, scores)
             self.task = "breed"
+        elif self.broods[0].orphaned:
+            del self.broods[0]
         else:
             self._select(programs, scores)
             self.steps += 1
@@ -193,14 +195,9 @@ class Auto(Algorithm):
             better |= (errors[children] < brood.mothers.widened(errors.shape[1]).errors).any(axis=1)
             bred = np.bincount(kept[self.pool.parents], minlength=len(homes))[children]
             self.account.enter(brood.sources, everyone.homes[children] == MAIN, bred * better)
-        # Children on their way to an island that has ended follow its best to the main line.
         ended = np.bincount(homes[staying], minlength=MOST_ISLANDS) == 0
         ended &= np.bincount(everyone.homes, minlength=MOST_ISLANDS) > 0
-        self.broods = [
-            replace(each, homes=np.where(ended[each.homes], MAIN, each.homes))
-            for each in self.broods
-            if not ended[MAIN]
-        ]
+        self.broods = [each.after(ended) for each in self.broods]
 
     def _keep(self, candidates: Pool, staying: Flags) -> Integers:
         size = min(self.plan()[0], self.setup.population or LARGEST_POOL)

@@ -1,6 +1,6 @@
 """The sources of `auto`'s offspring, and the account that shifts effort to those that pay."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
@@ -47,12 +47,18 @@ class Brood:
     homes: Integers  # each program's island
     sources: Integers  # each offspring's
     mothers: Scores  # likewise
+    orphaned: bool = False  # its main line has ended, so it is scored but joins no pool
 
     @classmethod
     def of_founders(cls, programs: Population) -> "Brood":
         """Programs for the main line that have no parents."""
         none = Scores(np.empty(0), np.empty((0, 0)))
         return cls(programs, np.full(len(programs), MAIN), np.arange(0), none)
+
+    def after(self, ended: Flags) -> "Brood":
+        """The brood once these islands have ended. A scout's children go to the main line."""
+        homes = np.where(ended[self.homes], MAIN, self.homes)
+        return replace(self, homes=homes, orphaned=self.orphaned or bool(ended[MAIN]))
 
 
 @dataclass(eq=False)

@@ -91,9 +91,7 @@ def command(
         progress.say("")
         folder = None
         try:
-            if out:
-                save_fit(fit, out)
-                folder = out
+            folder = out and save_fit(fit, out)
         finally:  # a full disk must not cost the result
             if as_json:
                 print_json(fit_to_dict(fit) | {"folder": folder and str(folder)})

@@ -9,6 +9,7 @@ from grammarevo.programs.kernels import allocating, brief, step
 from grammarevo.programs.layout import Layout
 
 LONGEST_NUMBER = 26
+SMALLEST = 1e-290  # so that every digit has a power of ten
 ZERO, POINT, MINUS, PLUS, LETTER_E = b"0.-+e"
 POWERS_OF_TEN = np.array([float(f"1e{power}") for power in [*range(309), *range(-308, 0)]])
 """Indexed by the power, which may be negative."""
@@ -34,12 +35,20 @@ def _hold(
     for constant, node in enumerate(nodes):
         kind, value = productions[node], values[constant]
         value = min(max(0.0 if math.isnan(value) else value, low[kind]), high[kind])
-        place = math.floor(math.log10(max(abs(value), 1e-290))) + 1 - digits[kind]
+        value = value if abs(value) >= SMALLEST else 0.0
+        place = _exponent(abs(value)) + 1 - digits[kind]
         # Scaling by an exact power of ten gives the very float that the printed digits read as.
         scale = POWERS_OF_TEN[abs(place)] if digits[kind] else 1.0
         value = np.rint(value * scale) / scale if place < 0 else np.rint(value / scale) * scale
         values[constant] = by_node[node] = min(max(value, low[kind]), high[kind]) + 0.0
     return by_node
+
+
+@step
+def _exponent(value: float) -> int:
+    """The power of ten of the first digit. Just below a power, the logarithm rounds up to it."""
+    exponent = math.floor(math.log10(value)) if value > 0 else 0
+    return exponent - (0 < value < POWERS_OF_TEN[max(exponent, -308)])
 
 
 @step
@@ -82,7 +91,7 @@ def _write_number(out: Integers, at: int, value: float, digits: int) -> int:
         out[at], at, value = MINUS, at + 1, -value
     if digits == 0:
         return _write_digits(out, at, int(value), one)
-    exponent = math.floor(math.log10(value)) if value > 0 else 0
+    exponent = _exponent(value)
     decimals = digits - 1 - exponent
     scale = POWERS_OF_TEN[min(abs(decimals), 308)]
     mantissa = int((value * scale if decimals > 0 else value / scale) + 0.5)

@@ -20,16 +20,15 @@ DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 def folder_for(name: str, out: Path | None, no_save: bool) -> Iterator[Path | None]:
     """Where a command saves: `out`, or a new folder that goes again if nothing is saved in it."""
     if out or no_save:
-        yield out
+        yield out and out.expanduser()
         return
+    made = _missing(Path(RUNS))
     folder = new_run_folder(name)
-    made = folder.absolute()
+    made = [folder.absolute(), *made]
     try:
         yield folder
     finally:
-        with suppress(OSError):  # only an empty folder can be removed
-            made.rmdir()
-            made.parent.rmdir()
+        _remove_empty(made)
 
 
 def new_run_folder(problem_name: str) -> Path:
@@ -57,6 +56,11 @@ def is_empty(folder: Path) -> bool:
     return not any(folder.glob("[!.]*"))
 
 
+def whole_path(folder: Path) -> Path:
+    """A path that stays right if the fitness changes directory."""
+    return folder.expanduser().absolute()
+
+
 class Claim:
     """A folder that no other process saves in until it is released.
 
@@ -64,8 +68,8 @@ class Claim:
     """
 
     def __init__(self, folder: Path) -> None:
-        self.path = folder.absolute()  # the fitness may change directory
-        self.new = not self.path.exists()
+        self.path = whole_path(folder)
+        self.made, self.made_lock = _missing(self.path), not (self.path / LOCK).exists()
         self.lock = FileLock(self.path / LOCK, blocking=False)
         try:
             self.hold()
@@ -90,21 +94,37 @@ class Claim:
 
     def release(self) -> None:
         """Free the folder. One that was made for nothing goes again."""
-        if self.held and is_empty(self.path):
+        if self.held and self.made_lock and is_empty(self.path):
             with suppress(OSError):
-                (self.path / LOCK).unlink(missing_ok=True)
-                if self.new:
-                    self.path.rmdir()
+                (self.path / LOCK).unlink()
+            _remove_empty(self.made)
         self.lock.release()
 
 
 @contextmanager
-def claimed(folder: Path, refusal: str | None) -> Iterator[None]:
-    """Hold a folder within the block. With a `refusal` to give, it must be empty."""
+def claimed(folder: Path, refusal: str | None) -> Iterator[Path]:
+    """Hold a folder, and yield its whole path. With a `refusal` to give, it must be empty."""
+
+    def check() -> None:
+        if refusal and not is_empty(whole_path(folder)):
+            raise InputError(f"{folder} is not empty, and nothing is overwritten. {refusal}")
+
+    check()
     claim = Claim(folder)
     try:
-        if refusal and not is_empty(claim.path):
-            raise InputError(f"{folder} is not empty, and nothing is overwritten. {refusal}")
-        yield
+        check()  # another process may have got in first
+        yield claim.path
     finally:
         claim.release()
+
+
+def _missing(folder: Path) -> list[Path]:
+    """Those of a folder and its parents that don't exist yet, innermost first."""
+    path = whole_path(folder)
+    return [each for each in (path, *path.parents) if not each.exists()]
+
+
+def _remove_empty(folders: list[Path]) -> None:
+    with suppress(OSError):  # only an empty folder can be removed
+        for folder in folders:
+            folder.rmdir()

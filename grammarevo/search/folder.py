@@ -17,7 +17,7 @@ from grammarevo.programs.population import Population
 from grammarevo.search import resuming, saved
 from grammarevo.search.ask_tell import Search
 from grammarevo.search.checkpoint import read_checkpoint, write_checkpoint
-from grammarevo.search.claiming import DISK_FULL, Claim, is_empty
+from grammarevo.search.claiming import DISK_FULL, Claim, is_empty, whole_path
 from grammarevo.search.files import write_atomically
 from grammarevo.search.identity import describe
 from grammarevo.search.journal import Journal
@@ -35,7 +35,7 @@ class RunFolder:
 
     def __init__(self, path: str | PathLike[str], resume: bool) -> None:
         self.shown, self.resume = Path(path).expanduser(), resume
-        self.path = self.shown.absolute()  # the fitness may change directory
+        self.path = whole_path(self.shown)
         self.earlier: dict[str, Any] | None = None
         self.document: dict[str, Any] = {}
         self.journal: Journal | None = None

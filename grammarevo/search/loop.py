@@ -137,8 +137,9 @@ class Loop:
             return False
         full = len(generation.fresh) - generation.called
         if isinstance(self.problem.fitness, CompiledFitness):
-            full = first_batch(full, self.problem.fitness.batch_size)
-        return waiting < full or (self.setup.tunes_constants and spare < full * (MOST_TUNING + 1))
+            size = self.problem.fitness.batch_size
+            waiting, full = first_batch(waiting, size), first_batch(full, size)
+        return waiting != full or (self.setup.tunes_constants and spare < full * (MOST_TUNING + 1))
 
     def _end_extendable(self) -> None:
         if self.extendable:

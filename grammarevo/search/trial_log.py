@@ -35,11 +35,12 @@ class TrialLog:
     def __enter__(self) -> Self:
         if (folder := self.folder) is None:
             return self
+        folder = folder.expanduser()
         if self.resume and not (folder / LOG).is_file():
             raise InputError(f"{folder} holds no comparison to resume.")
         refusal = f"{'Resume it, or name' if (folder / LOG).exists() else 'Name'} a new folder."
         with ExitStack() as closing:
-            closing.enter_context(claimed(folder, None if self.resume else refusal))
+            self.folder = closing.enter_context(claimed(folder, None if self.resume else refusal))
             self._identify()
             if self.resume:
                 with explaining(folder / LOG):

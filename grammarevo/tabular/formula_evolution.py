@@ -111,7 +111,7 @@ class FormulaEvolution(Generational):
         """A large exact formula is likely to hide a small one, so it earns a longer look."""
         if len(sizes) and (self.countdown is None or sizes.min() < self.cap):
             self.cap = int(sizes.min())
-            self.countdown = 2 + (self.cap - self.least) ** 2 // 4
+            self.countdown = AHEAD + 2 + (self.cap - self.least) ** 2 // 4
         elif self.countdown:
             self.countdown -= 1
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from grammarevo.errors import InputError, RunError
+from grammarevo.search.claiming import is_empty, new_run_folder
 from grammarevo.search.files import write_atomically
 from grammarevo.search.formats import explaining, read_versioned
 from grammarevo.tabular.encoding import Encoding, Input
@@ -36,14 +37,16 @@ def fit_to_dict(fit: Fit) -> dict[str, Any]:
     }
 
 
-def save_fit(fit: Fit, folder: Path) -> None:
-    """Write the fit and its formula as Python."""
+def save_fit(fit: Fit, folder: Path) -> Path:
+    """Write the fit and its formula as Python. If `folder` has files by now, a new one is made."""
     text = json.dumps(fit_to_dict(fit), indent=1, ensure_ascii=False, allow_nan=False)
     try:
+        folder = folder if is_empty(folder) else new_run_folder(Path(fit.table).stem)
         write_atomically(folder / FIT_FILE, f"{text}\n".encode())
         write_atomically(folder / "formula.py", fit.model.to_python().encode())
     except OSError as error:
         raise RunError(f"The fit could not be saved: {error.strerror}.") from None
+    return folder
 
 
 def load_fit(folder: str | PathLike[str]) -> Fit:

@@ -143,6 +143,12 @@ def test_ctrl_c_keeps_the_best_so_far(table, monkeypatch, classes):
     assert len(predict(table)[0]) == 100
 
 
+def test_a_file_that_appears_during_the_fit_is_kept(table, monkeypatch):
+    monkeypatch.setattr(Progress, "__call__", lambda *_: Path("run/formula.py").write_text("mine"))
+    assert load_fit(fit_json(table, "--out", "run")["folder"]).front
+    assert Path("run/formula.py").read_text() == "mine"
+
+
 def test_nothing_is_overwritten(table):
     assert fit_json(table)["folder"] != fit_json(table)["folder"]
     fit(table, "--out", "run")
