@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -73,6 +73,19 @@ def decimal_mark(cells: Iterable[tuple[int, str]], separator: str | None) -> str
     return None
 
 
+class _Distinct(NamedTuple):
+    """Some cells as their distinct texts, the first line of each, and which one each cell is."""
+
+    texts: list[str]
+    lines: np.ndarray
+    codes: np.ndarray
+
+
+def _distinct(cells: Sequence[str], lines: np.ndarray) -> _Distinct:
+    codes, texts = pd.factorize(np.array(cells, dtype=object))
+    return _Distinct(list(map(tidy, texts)), lines[np.unique(codes, return_index=True)[1]], codes)
+
+
 class Column:
     """Gathers one column, some rows at a time, so that its text is never all in memory."""
 
@@ -82,6 +95,7 @@ class Column:
         self._guessed = kind == "auto"
         self._otherwise = _OTHERWISE if self._guessed else ""
         self._pieces: list[np.ndarray] = []
+        self._waiting: list[_Distinct] = []  # "none" may yet be a category, or a missing number
         self._categories: dict[str, int] = {}
         self._spellings: dict[str, str] = {}
 
@@ -94,22 +108,19 @@ class Column:
         self.regular = values is not None and self.mark != "," and not np.isnan(values).any()
         if values is not None:
             self.kind = "number"
+            self._read_waiting()
             self._pieces.append(values)
             return
-        codes, distinct = pd.factorize(np.array(cells, dtype=object))
-        texts = [tidy(text) for text in distinct]
+        distinct = _distinct(cells, lines)
         if self.kind == "auto":
-            self.kind = kind_of(texts, np.bincount(codes))
-        first_lines = lines[np.unique(codes, return_index=True)[1]]
-        if self.kind == "date":
-            values = self._days(texts, first_lines)
-        else:
-            read = self._category if self.kind in ("text", "raw") else self._number
-            values = np.array([read(*pair) for pair in zip(texts, first_lines)], dtype=float)
-        self._pieces.append(values[codes])
+            self.kind = kind_of(distinct.texts, np.bincount(distinct.codes))
+        self._waiting.append(distinct)
+        if self.kind != "auto":
+            self._read_waiting()
 
     def finish(self) -> Any:
         """All the values: floats, times or a Categorical. The column is then empty."""
+        self._read_waiting()
         values, self._pieces = np.concatenate(self._pieces), []
         if self.kind in ("text", "raw"):
             codes = np.nan_to_num(values, nan=-1).astype(np.int32)
@@ -117,6 +128,16 @@ class Column:
         if self.kind == "date":
             return pd.to_datetime(np.round(values * 86_400_000), unit="ms")
         return values
+
+    def _read_waiting(self) -> None:
+        for texts, lines, codes in self._waiting:
+            if self.kind == "date":
+                values = self._days(texts, lines)
+            else:
+                read = self._category if self.kind in ("text", "raw") else self._number
+                values = np.array([read(*pair) for pair in zip(texts, lines)], dtype=float)
+            self._pieces.append(values[codes])
+        self._waiting.clear()
 
     def _plain_numbers(self, cells: Sequence[str]) -> np.ndarray | None:
         """The quick way, for cells that are all ordinary numbers or empty."""

@@ -164,3 +164,13 @@ def test_the_quick_reader_agrees_with_the_careful_one(read, monkeypatch, odd):
         read(text + "\r\ns1,inf,1")
     monkeypatch.setattr(reading.TextFile, "regular_block", lambda *_: None)
     pd.testing.assert_frame_equal(quick, read(text), check_exact=True)
+
+
+@pytest.mark.parametrize("word", ["none", "-", "."])
+@pytest.mark.parametrize("later", ["flu", "2.5", "2024-01-31"])
+def test_a_word_for_nothing_reads_the_same_in_any_row_order(read, monkeypatch, word, later):
+    monkeypatch.setattr(reading, "_CELLS_AT_ONCE", 1)
+    rows = [f"{i},{word if i < 2200 else later}" for i in range(2500)]
+    first, last = (read("\n".join(["x,y", *order]))["y"] for order in (rows, rows[::-1]))
+    assert first.count() == (2500 if later == "flu" else 300)
+    assert list(map(str, first)) == list(map(str, last))[::-1]
