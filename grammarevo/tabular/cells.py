@@ -20,6 +20,12 @@ _SEPARATORS = "\t;|,"
 _WORKBOOKS = (".xlsx", ".xlsm")
 
 
+class NumberCell(str):
+    """A workbook's true number, as Python writes it. The table's decimal mark does not apply."""
+
+    __slots__ = ()
+
+
 class Row(NamedTuple):
     """The cells that start on one line of the file."""
 
@@ -184,10 +190,14 @@ def _workbook_rows(path: Path, notes: list[str]) -> list[Row]:
             "To use another, move it to the front."
         )
     rows = (
-        Row(line, ["" if pandas.isna(value) else str(value) for value in values])
+        Row(line, ["" if pandas.isna(value) else _cell(value) for value in values])
         for line, values in enumerate(cells.itertuples(index=False, name=None), 1)
     )
     return [row for row in rows if _holds_something(row.cells)]
+
+
+def _cell(value: Any) -> str:
+    return NumberCell(value) if isinstance(value, float) else str(value)
 
 
 def _holds_something(cells: Sequence[str]) -> bool:

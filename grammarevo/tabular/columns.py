@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from grammarevo.errors import InputError, excerpt, require
+from grammarevo.tabular.cells import NumberCell
 
 pd = require("pandas", "tabular")
 
@@ -104,7 +105,8 @@ class Column:
         if not isinstance(cells[0], str):
             self._pieces.append(cells)
             return
-        values = self._plain_numbers(cells) if self.kind in ("auto", "number") else None
+        numbers = self._with_one_mark(cells)
+        values = self._plain_numbers(numbers) if self.kind in ("auto", "number") else None
         self.regular = values is not None and self.mark != "," and not np.isnan(values).any()
         if values is not None:
             self.kind = "number"
@@ -114,6 +116,8 @@ class Column:
         distinct = _distinct(cells, lines)
         if self.kind == "auto":
             self.kind = kind_of(distinct.texts, np.bincount(distinct.codes))
+        if self.kind == "number" and numbers is not cells:
+            distinct = _distinct(numbers, lines)
         self._waiting.append(distinct)
         if self.kind != "auto":
             self._read_waiting()
@@ -128,6 +132,12 @@ class Column:
         if self.kind == "date":
             return pd.to_datetime(np.round(values * 86_400_000), unit="ms")
         return values
+
+    def _with_one_mark(self, cells: Sequence[str]) -> Sequence[str]:
+        """The cells, with a workbook's true numbers written as those in its text are."""
+        if self.mark != "," or NumberCell not in map(type, cells):
+            return cells
+        return [cell.replace(".", ",") if type(cell) is NumberCell else cell for cell in cells]
 
     def _read_waiting(self) -> None:
         for texts, lines, codes in self._waiting:

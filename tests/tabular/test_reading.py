@@ -174,3 +174,14 @@ def test_a_word_for_nothing_reads_the_same_in_any_row_order(read, monkeypatch, w
     first, last = (read("\n".join(["x,y", *order]))["y"] for order in (rows, rows[::-1]))
     assert first.count() == (2500 if later == "flu" else 300)
     assert list(map(str, first)) == list(map(str, last))[::-1]
+
+
+@pytest.mark.parametrize(("decimal", "typed"), [("comma", 1234), ("point", 1.234)])
+def test_the_decimal_mark_is_only_for_a_workbooks_text(tmp_path, decimal, typed):
+    numbers = [1.234, 2.5, 1.5e-20, 7]
+    columns = {"a": numbers, "b": [1.234, "1.234", "-", 7], "c": ["x", "y", "z", 1.5]}
+    pd.DataFrame(columns).to_excel(tmp_path / "table.xlsx", index=False)
+    table = read_table(tmp_path / "table.xlsx", decimal=decimal)
+    assert table["a"].tolist() == numbers
+    np.testing.assert_array_equal(table["b"], [1.234, typed, np.nan, 7])
+    assert table["c"].tolist() == ["x", "y", "z", "1.5"]
