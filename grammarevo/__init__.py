@@ -4,10 +4,26 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from grammarevo.display.results import show as show
     from grammarevo.errors import GrammarevoError as GrammarevoError
     from grammarevo.errors import InputError as InputError
     from grammarevo.errors import RunError as RunError
+    from grammarevo.evaluation.expressions import FormulaFitness as FormulaFitness
     from grammarevo.grammar import Grammar as Grammar
+    from grammarevo.grammar import Verbatim as Verbatim
+    from grammarevo.models.examples import fit_probabilities as fit_probabilities
+    from grammarevo.programs.codons import map_codons as map_codons
+    from grammarevo.programs.parsing import parse_program as parse_program
+    from grammarevo.programs.sampling import sample as sample
+    from grammarevo.programs.tree import Tree as Tree
+    from grammarevo.search.ask_tell import Search as Search
+    from grammarevo.search.comparison import compare as compare
+    from grammarevo.search.loading import load_problem as load_problem
+    from grammarevo.search.problem import Problem as Problem
+    from grammarevo.search.result import Result as Result
+    from grammarevo.search.saved import load_run as load_run
+    from grammarevo.search.solving import solve as solve
+    from grammarevo.search.traces import trace as trace
 
 # Names load on first use, so that reading a grammar or asking for help imports no Numba.
 _HOMES = {
@@ -24,7 +40,7 @@ _HOMES = {
     "fit_probabilities": "models.examples",
     "load_problem": "search.loading",
     "load_run": "search.saved",
-    "map_codons": "programs.sampling",
+    "map_codons": "programs.codons",
     "parse_program": "programs.parsing",
     "sample": "programs.sampling",
     "show": "display.results",

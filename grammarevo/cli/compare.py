@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from grammarevo.cli import INTERRUPTED, comparison_options, options
+from grammarevo.cli.output import json_output
 from grammarevo.search.files import write_requested
 
 
@@ -54,7 +55,7 @@ def command(
     given = options.given(keywords)
     options.check_saving(keywords["out"], no_save, keywords["resume"])
     with (
-        options.json_output(as_json) as print_json,
+        json_output(as_json) as print_json,
         folder_for(f"{Path(source).stem}-comparison", given.pop("out", None), no_save) as out,
     ):
         with watching(quiet) as progress:
@@ -69,8 +70,8 @@ def command(
     if csv:
         write_requested(csv, comparison.to_csv())
     if plot:
-        from grammarevo.display.plots import curves_figure
+        from grammarevo.display.plots import curves_figure, save_figure
 
-        comparison_options.draw(plot, curves_figure(comparison.curves(), comparison.problem))
+        save_figure(plot, curves_figure(comparison.curves(), comparison.problem))
     if comparison.interrupted:
         raise click.exceptions.Exit(INTERRUPTED)

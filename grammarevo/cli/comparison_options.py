@@ -1,7 +1,5 @@
 """The options of `compare` and `trace`, and the files that they name."""
 
-import io
-import re
 from pathlib import Path
 from typing import Any
 
@@ -10,25 +8,9 @@ import click
 from grammarevo.algorithms import ALGORITHMS
 from grammarevo.cli import options
 from grammarevo.errors import require
-from grammarevo.search.files import write_requested
+from grammarevo.search.pairs import read_sweeps
 
 PICTURES = (".png", ".svg", ".pdf")
-
-
-def _sweeps(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> Any:
-    from grammarevo.search.loading import read_settings
-
-    sweeps: dict[str, Any] = {}
-    for pair in pairs:
-        name, equals, text = pair.partition("=")
-        if not equals or not text.strip():
-            raise click.BadParameter(f"write NAME=1..10 or NAME=a,b,c, not {pair!r}.")
-        ends = re.fullmatch(r"(-?\d+)\.\.(-?\d+)", text.strip())
-        read = [read_settings([f"{name}={each.strip()}"]).popitem() for each in text.split(",")]
-        if (name := read[0][0]) in sweeps:
-            raise click.BadParameter(f"{name} is swept twice. List its values once, as in a,b,c.")
-        sweeps[name] = range(int(ends[1]), int(ends[2]) + 1) if ends else [each for _, each in read]
-    return sweeps
 
 
 def _destination(_context: click.Context, option: click.Parameter, path: Path | None) -> Any:
@@ -72,13 +54,6 @@ sweep = click.option(
     "--sweep",
     multiple=True,
     metavar="NAME=VALUES",
-    callback=_sweeps,
+    callback=lambda _context, _option, pairs: read_sweeps(pairs),
     help="Run every seed at each value of a setting, as in fold=0..9 or size=5,10. Repeatable.",
 )
-
-
-def draw(path: Path, figure: Any) -> None:
-    """Save a figure in the format that its file's name gives."""
-    picture = io.BytesIO()
-    figure.savefig(picture, format=path.suffix[1:].lower())
-    write_requested(path, picture.getvalue())

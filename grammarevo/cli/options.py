@@ -1,17 +1,15 @@
 """Options that several commands share. Each passes None unless given, so the library decides."""
 
-import json
-import os
 import re
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from grammarevo.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
+from grammarevo.cli.output import json_output as json_output
+from grammarevo.search.pairs import read_settings
 
 Decorator = Callable[[Any], Any]
 _UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3_600, "d": 86_400}
@@ -31,12 +29,6 @@ def _seconds(text: str) -> float:
     raise ValueError(f"{text!r} is not a time, such as 90, 10m, 2h or 7d.")
 
 
-def _settings(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> Any:
-    from grammarevo.search.loading import read_settings
-
-    return read_settings(pairs)
-
-
 def count_option(name: str, text: str) -> Decorator:
     """An option that takes a whole number, as 50000, 50,000 or 5e4."""
     return click.option(name, type=_count, metavar="N", help=text)
@@ -48,7 +40,12 @@ def _time_option(name: str, text: str) -> Decorator:
 
 def _pairs_option(name: str, keyword: str, text: str) -> Decorator:
     return click.option(
-        name, keyword, multiple=True, metavar="NAME=VALUE", callback=_settings, help=text
+        name,
+        keyword,
+        multiple=True,
+        metavar="NAME=VALUE",
+        callback=lambda _context, _option, pairs: read_settings(pairs),
+        help=text,
     )
 
 
@@ -142,20 +139,3 @@ def sections(grammar: bool) -> Decorator:
         ),
         click.option("--full", is_flag=True, help="Shorten no tree, table or grammar."),
     )
-
-
-@contextmanager
-def json_output(wanted: bool) -> Iterator[Callable[[Any], None]]:
-    """Yield a function that prints data as JSON. If `wanted`, all other output goes to stderr.
-
-    Load the user's module inside this, as it may print too.
-    """
-    stream: Any = sys.stdout
-    if wanted and sys.__stdout__ and stream is sys.__stdout__:
-        # C code and child processes write to the descriptor, some as late as exit, so it is
-        # never given back.
-        stream.flush()
-        stream = os.fdopen(os.dup(stream.fileno()), "w")
-        os.dup2(sys.stderr.fileno(), sys.__stdout__.fileno())
-    with redirect_stdout(sys.stderr if wanted else sys.stdout):
-        yield lambda data: print(json.dumps(data, allow_nan=False), file=stream, flush=True)

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from grammarevo.cli import options
+from grammarevo.cli.output import json_output
 
 
 @click.command()
@@ -36,7 +37,7 @@ def command(
 
     if (program is None) == (file is None):
         raise click.UsageError("Give either PROGRAM or --file.")
-    with options.json_output(as_json) as print_json:
+    with json_output(as_json) as print_json:
         problem = load_problem(source, **settings)
         grammar = problem.grammar
         derivation = read_program(grammar, file) if file else parse_program(grammar, program or "")

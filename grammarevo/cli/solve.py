@@ -1,6 +1,5 @@
 """`grammarevo solve`."""
 
-import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from grammarevo.cli import INTERRUPTED, options
+from grammarevo.cli.output import json_output, real_output
 
 if TYPE_CHECKING:
     from grammarevo.display.progress import Progress
@@ -52,8 +52,8 @@ def command(source: str, no_save: bool, as_json: bool, quiet: bool, **keywords: 
         raise click.UsageError(f"{extra[0]!r} is one argument too many. {remedy}")
     options.check_saving(keywords["out"], no_save, keywords["resume"])
     # The real standard output, for a command that has to replace this one; see search/rescue.py.
-    keywords["rescue"] = os.dup(1) if sys.stdout is sys.__stdout__ else None
-    with options.json_output(as_json) as print_json:
+    keywords["rescue"] = real_output()
+    with json_output(as_json) as print_json:
         with Progress(quiet) as progress:
             result = _solve(source, progress, no_save, **keywords)
         progress.say("")

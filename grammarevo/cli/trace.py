@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from grammarevo.cli import INTERRUPTED, comparison_options, options
+from grammarevo.cli.output import json_output
 
 
 @click.command()
@@ -45,13 +46,14 @@ def command(
     --plot, --tables and --json show how they came about.
     """
     from grammarevo.display.comparison import traces_view
+    from grammarevo.display.plots import save_figure
     from grammarevo.display.probability_plots import snapshots_figure, trace_figure
     from grammarevo.display.progress import Progress
     from grammarevo.display.text import console_on
     from grammarevo.search.loading import load_problem
     from grammarevo.search.traces import trace
 
-    with options.json_output(as_json) as print_json:
+    with json_output(as_json) as print_json:
         with Progress(quiet) as progress:
             problem = load_problem(source, **settings)
             traces = trace(problem, progress=progress, **options.given(keywords))
@@ -60,8 +62,8 @@ def command(
         else:
             console_on(sys.stdout).print(traces_view(traces))
     if plot:
-        comparison_options.draw(plot, trace_figure(traces))
+        save_figure(plot, trace_figure(traces))
     if tables:
-        comparison_options.draw(tables, snapshots_figure(traces, keywords["keep"]))
+        save_figure(tables, snapshots_figure(traces, keywords["keep"]))
     if any(each.result and each.result.stop_reason == "interrupted" for each in traces.values()):
         raise click.exceptions.Exit(INTERRUPTED)

@@ -1,13 +1,17 @@
-"""Figures of runs. Each function returns a matplotlib Figure and touches no global state."""
+"""Figures of runs. They are matplotlib's, and touch none of its global state."""
 
+import io
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from grammarevo.display.choosing import spread
 from grammarevo.errors import require
 from grammarevo.programs.arrays import Floats
+from grammarevo.search.files import write_requested
 from grammarevo.search.result import Result
 
 if TYPE_CHECKING:
@@ -48,7 +52,7 @@ def curves_figure(groups: Mapping[str, Sequence[Curve]], title: str = "") -> "Fi
         steps = [drawable(curve) for curve in curves]
         along = np.unique(np.concatenate([each[:, 0] for each in steps]))
         along = along[along >= max(each[0, 0] for each in steps)]
-        along = along[np.unique(np.linspace(0, len(along) - 1, CURVE_POINTS).round().astype(int))]
+        along = along[spread(len(along), CURVE_POINTS)]
         best = np.array([each[each[:, 0].searchsorted(along, "right") - 1, 1] for each in steps])
         means.append(best.mean(axis=0))
         marker = "o" if len(along) < 4 else None
@@ -114,6 +118,13 @@ def new_figure(
     down = -(-panels // across)
     figure = Figure(figsize=(size[0] * across, size[1] * down), layout="constrained")
     return figure, [figure.add_subplot(down, across, 1 + place) for place in range(panels)]
+
+
+def save_figure(path: Path, figure: "Figure") -> None:
+    """Save a figure in the format that its file's name gives."""
+    picture = io.BytesIO()
+    figure.savefig(picture, format=path.suffix[1:].lower())
+    write_requested(path, picture.getvalue())
 
 
 def line_styles() -> Iterator[dict[str, Any]]:

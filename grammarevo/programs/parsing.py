@@ -9,11 +9,11 @@ from grammarevo.errors import InputError
 from grammarevo.grammar import Constant, Diagnostic, Grammar
 from grammarevo.grammar.reader import read_text_file
 from grammarevo.grammar.writer import quote, symbol_text
+from grammarevo.programs.arguments import checked
 from grammarevo.programs.layout import layout_of
 from grammarevo.programs.parsing_chart import END, ChartParser, NoParse, TooAmbiguous
 from grammarevo.programs.parsing_rules import Derived
 from grammarevo.programs.parsing_text import Cursor, IndentedText, PlainText, admits, reindented
-from grammarevo.programs.sampling import checked
 from grammarevo.programs.tree import Tree
 
 LONGEST_PROGRAM = 500_000

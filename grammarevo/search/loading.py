@@ -4,7 +4,7 @@ import ast
 import hashlib
 import inspect
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
 from importlib import resources
@@ -65,22 +65,6 @@ def settings_to_resume(folder: Path, source: str) -> dict[str, Any]:
         for name, text in saved["set"].items():
             with suppress(ValueError, SyntaxError):  # an object that was given from Python
                 settings[name] = ast.literal_eval(text)
-    return settings
-
-
-def read_settings(pairs: Iterable[str]) -> dict[str, Any]:
-    """`NAME=VALUE` pairs. A value is a Python literal, true, false or none; or else it is text."""
-    settings = {}
-    for pair in pairs:
-        name, equals, text = pair.partition("=")
-        if not equals or not name.strip():
-            raise InputError(f"Expected NAME=VALUE, not {pair!r}.")
-        word = text.strip().capitalize()
-        try:
-            value = ast.literal_eval(word if word in ("True", "False", "None") else text)
-        except (ValueError, SyntaxError):
-            value = text
-        settings[name.strip().replace("-", "_")] = value
     return settings
 
 

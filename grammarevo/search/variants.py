@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from grammarevo.errors import InputError
-from grammarevo.search.loading import read_settings
+from grammarevo.search.pairs import read_settings
 from grammarevo.search.settings import Settings
 
 Algorithms = str | Sequence[Any] | Mapping[str, Mapping[str, Any]]

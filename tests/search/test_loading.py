@@ -1,7 +1,7 @@
 import pytest
 
 from grammarevo import InputError, Problem, load_problem, solve
-from grammarevo.search.loading import read_settings
+from grammarevo.search.pairs import read_settings
 
 FITNESS = "def fitness(program): return len(program)\n"
 
