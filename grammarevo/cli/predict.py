@@ -37,7 +37,7 @@ def command(
     from grammarevo.tabular.predicting import predict_table, write_csv
     from grammarevo.tabular.saved_fit import load_fit
 
-    columns, notes = predict_table(load_fit(folder).of_size(size), path, keep, decimal)
+    columns, notes = predict_table(load_fit(folder), path, keep, size, decimal)
     try:
         with click.open_file(out, "w" if out == "-" else "x", encoding="utf-8") as stream:
             write_csv(columns, stream)

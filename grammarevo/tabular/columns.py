@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -14,6 +13,9 @@ from grammarevo.tabular.cells import NumberCell
 pd = require("pandas", "tabular")
 
 Kind = Literal["auto", "number", "date", "text", "raw", "skip"]
+
+MARK_NAMES = {".": "point", ",": "comma"}
+MARKS = {name: mark for mark, name in MARK_NAMES.items()}
 
 _MISSING = frozenset({"", "na", "n/a", "nan", "null", "?", "#n/a", "<na>"})
 # Among words, these could be categories.
@@ -52,26 +54,19 @@ def category_text(value: Any) -> str | None:
 
 def is_number(text: str) -> bool:
     """Whether a cell is a number with either decimal mark."""
-    return any(pattern.fullmatch(_plain(text)) for pattern in _NUMBER.values())
+    return bool(possible_marks(text))
 
 
-def decimal_mark(cells: Iterable[tuple[int, str]], separator: str | None) -> str | None:
-    """The decimal mark that these (line, cell) pairs show, or None if they show none."""
-    votes: Counter[str] = Counter()
-    for line, cell in sorted(cells, key=lambda pair: -pair[0]):
-        marks = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(_plain(cell))]
-        if len(marks) == 1:
-            votes[marks[0]] += 1
-        elif marks and ("," in cell or ("." in cell and separator == ";")):
-            votes["?"], doubt = 0, f"Line {line}: {cell.strip()!r}"
-    if votes.total():
-        return votes.most_common(1)[0][0]
-    if "?" in votes:
-        raise InputError(
-            f"{doubt} could have a decimal mark or a thousands separator, and no other number "
-            "shows which. Give --decimal point or --decimal comma."
-        )
-    return None
+def possible_marks(text: str) -> list[str]:
+    """The decimal marks with which a cell is a number."""
+    plain = _plain(text)
+    return [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(plain)]
+
+
+class OtherMarkError(InputError):
+    """A number can only have `mark`, which is not the one that its column was read with."""
+
+    mark: str
 
 
 class _Distinct(NamedTuple):
@@ -171,14 +166,16 @@ class Column:
             value = float(plain.replace(match["gap"] or " ", "").replace(",", "."))
             if np.isfinite(value):
                 return value
-        if is_number(text) and not match:
-            mark_name = "point" if mark == "." else "comma"
-            raise self._refusal(
+        if not match and (others := possible_marks(text)):
+            refusal = self._refusal(
                 line,
                 text,
-                f"is not written with a decimal {mark_name}, as the "
+                f"is not written with a decimal {MARK_NAMES[mark]}, as the "
                 "table's other numbers are. Use one decimal mark.",
             )
+            error = OtherMarkError(str(refusal))
+            error.mark = others[0]
+            raise error
         raise self._refusal(
             line,
             text,

@@ -8,6 +8,7 @@ import numpy as np
 
 from grammarevo.errors import InputError
 from grammarevo.tabular.columns import Kind, loosely
+from grammarevo.tabular.marks import Notation
 from grammarevo.tabular.reading import find_column, read_table
 
 FEWEST_ROWS = 3
@@ -24,6 +25,7 @@ class Dataset(NamedTuple):
     rows: np.ndarray
     groups: np.ndarray | None
     notes: list[str]
+    notation: Notation
 
     @property
     def strata(self) -> np.ndarray:
@@ -52,7 +54,8 @@ def read_dataset(
     if groups is not None:
         kinds[groups] = "text"
     table = read_table(path, kinds=kinds, decimal=decimal)
-    notes = table.attrs.pop("notes")
+    notes, notation = table.attrs["notes"], table.attrs["notation"]
+    table.attrs.clear()  # pandas copies them at every step
     column = table.pop(find_column(target, list(table)))
     rows = np.flatnonzero(column.notna())
     if len(rows) < FEWEST_ROWS:
@@ -65,7 +68,7 @@ def read_dataset(
     if task == "classification" and column.dtype == float and (column.dropna() % 1 == 0).all():
         column = column.astype("Int64") if column.abs().max() < 2**53 else column
     codes = None if groups is None else _groups(table.pop(find_column(groups, list(table))), rows)
-    return Dataset(path.name, table, column, task, rows, codes, notes)
+    return Dataset(path.name, table, column, task, rows, codes, notes, notation)
 
 
 def _task(target: Any, task: str | None, notes: list[str]) -> str:

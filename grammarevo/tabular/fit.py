@@ -7,6 +7,7 @@ import numpy as np
 
 from grammarevo.errors import InputError
 from grammarevo.search.formats import finite
+from grammarevo.tabular.marks import Notation
 from grammarevo.tabular.model import Model
 
 Scores = dict[str, float | None]
@@ -37,6 +38,7 @@ class Fit:
     seed: int
     interrupted: bool
     notes: list[str]
+    notation: Notation
 
     @property
     def model(self) -> Model:

@@ -82,6 +82,7 @@ def fit_dataset(
         seed=options.seed,
         interrupted=interrupted,
         notes=notes,
+        notation=data.notation,
     )
 
 

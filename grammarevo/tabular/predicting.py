@@ -9,25 +9,30 @@ import numpy as np
 
 from grammarevo.search.formats import inert
 from grammarevo.tabular.columns import Kind
-from grammarevo.tabular.model import Model
+from grammarevo.tabular.fit import Fit
 from grammarevo.tabular.reading import find_column, read_table
 
 _ROWS_AT_ONCE = 20_000
 
 
 def predict_table(
-    model: Model, path: Path, keep: Sequence[str] = (), decimal: str | None = None
+    fit: Fit,
+    path: Path,
+    keep: Sequence[str] = (),
+    size: int | None = None,
+    decimal: str | None = None,
 ) -> tuple[list[tuple[str, np.ndarray]], list[str]]:
     """The output's columns, with a row for each of the table's, and notes for the user.
 
     The table needs only the columns that the formula reads. Where the formula has no value, the
     cells are empty.
     """
+    model = fit.of_size(size)
     used, encoding = model.used_inputs(), model.encoding
     kinds: dict[str, Kind] = {
         encoding.inputs[place].column: encoding.inputs[place].kind for place in used
     }
-    table = read_table(path, kinds=kinds, others="skip", decimal=decimal)
+    table = read_table(path, kinds=kinds, others="skip", decimal=decimal, fitted=fit.notation)
     notes = table.attrs.pop("notes")
     table = table.rename(columns={find_column(name, list(table)): name for name in kinds})
     notes += encoding.gaps(table, used)

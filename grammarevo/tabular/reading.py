@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import islice
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -19,13 +19,12 @@ from grammarevo.tabular.cells import (
     header_position,
     read_sheet,
 )
-from grammarevo.tabular.columns import Column, Kind, decimal_mark, is_number, loosely, tidy
+from grammarevo.tabular.columns import MARKS, Column, Kind, OtherMarkError, is_number, loosely, tidy
+from grammarevo.tabular.marks import Notation, Witnesses
 
 pd = require("pandas", "tabular")
 
-_MARKS = {"point": ".", "comma": ","}
 _CELLS_AT_ONCE = 100_000
-_CELLS_FOR_THE_MARK = 5_000
 _SUMMARIES = frozenset({"total", "totals", "grand total", "sum", "average", "mean"})
 
 
@@ -35,6 +34,7 @@ def read_table(
     kinds: Mapping[str, Kind] | None = None,
     others: Kind = "auto",
     decimal: str | None = None,
+    fitted: Notation | None = None,
 ) -> Any:
     """Read a CSV, TSV or xlsx file into a pandas DataFrame, or say what is wrong with it.
 
@@ -42,12 +42,13 @@ def read_table(
     index holds each row's line in the file, and `attrs["notes"]` says what was passed over.
 
     `kinds` says how to read some columns, which must exist, and `others` how to read the rest.
-    `decimal` is "point" or "comma", for a file whose numbers don't show which.
+    `decimal` is "point" or "comma", for a file whose numbers don't show which. Without it,
+    such a file gets the mark of `fitted`, which is the `attrs["notation"]` of an earlier table.
     """
-    mark = None if decimal is None else _MARKS[one_of("decimal", decimal, _MARKS)]
+    mark = None if decimal is None else MARKS[one_of("decimal", decimal, MARKS)]
     notes: list[str] = []
     try:
-        return _read(Path(path), kinds or {}, others, mark, notes)
+        return _read(Path(path), kinds or {}, others, mark, fitted or Notation(), notes)
     except InputError as error:
         raise InputError(" ".join([f"{path}: {error}", *notes])) from None
 
@@ -67,33 +68,39 @@ def find_column(name: str, headers: Sequence[str]) -> str:
 
 
 def _read(
-    path: Path, kinds: Mapping[str, Kind], others: Kind, mark: str | None, notes: list[str]
+    path: Path,
+    kinds: Mapping[str, Kind],
+    others: Kind,
+    mark: str | None,
+    fitted: Notation,
+    notes: list[str],
 ) -> Any:
     sheet = read_sheet(path, notes)
     header, head = _split_head(sheet.rows(HEAD_ROWS), notes)
     names = _names(header, head, notes)
     chosen = {find_column(name, list(names.values())): kind for name, kind in kinds.items()}
     wanted = {place: name for place, name in names.items() if chosen.get(name, others) != "skip"}
-    if mark is None and sheet.separator is not None:
-        places = [
-            place for place in wanted if chosen.get(wanted[place], others) not in ("text", "raw")
-        ]
-        cells = (
-            (line, cells[place])
-            for line, cells in head
-            for place in places
-            if place < len(cells) and ("." in cells[place] or "," in cells[place])
-        )
-        mark = decimal_mark(islice(cells, _CELLS_FOR_THE_MARK), sheet.separator)
+    read = [place for place in wanted if chosen.get(wanted[place], others) not in ("text", "raw")]
+    witnesses = Witnesses(head, names, read)
+    certain = mark or witnesses.shown()
+    mark = certain or witnesses.likely(fitted, sheet.separator, notes)
     columns = {
         place: Column(name, chosen.get(name, others), mark) for place, name in wanted.items()
     }
     shape = max(names) + 1, len(header.cells)
-    lines = _fill(columns, _block(head, *shape), sheet, *shape)
+    try:
+        lines = _fill(columns, _block(head, *shape), sheet, *shape)
+    except OtherMarkError as error:
+        # The first number to show its mark came late, and overrules the guess.
+        if not certain and path.is_file():
+            notes.clear()
+            with suppress(OtherMarkError):
+                return _read(path, kinds, others, error.mark, fitted, notes)
+        raise
     values = {column.name: column.finish() for column in columns.values()}
     table = pd.DataFrame(values, index=pd.Index(lines, name="line"), copy=False)
     _refuse_totals(table)
-    table.attrs["notes"] = notes
+    table.attrs.update(notes=notes, notation=witnesses.notation(mark))
     return table
 
 

@@ -6,12 +6,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from grammarevo.errors import InputError, RunError
+from grammarevo.errors import InputError, RunError, one_of
 from grammarevo.search.claiming import is_empty, new_run_folder
 from grammarevo.search.files import write_atomically
 from grammarevo.search.formats import explaining, read_versioned
+from grammarevo.tabular.columns import MARK_NAMES, MARKS
 from grammarevo.tabular.encoding import Encoding, Input
 from grammarevo.tabular.fit import Entry, Fit
+from grammarevo.tabular.marks import Notation
 from grammarevo.tabular.model import Model
 
 FIT_FILE = "fit.json"
@@ -22,7 +24,7 @@ _AS_THEY_ARE += ["seed", "interrupted", "notes"]
 
 def fit_to_dict(fit: Fit) -> dict[str, Any]:
     """The chosen formula's entry, and then everything else."""
-    model = fit.model
+    model, (mark, exceptions) = fit.model, fit.notation
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -34,6 +36,8 @@ def fit_to_dict(fit: Fit) -> dict[str, Any]:
         "front": [_plain(entry) for entry in fit.front],
         "inputs": [asdict(each) for each in model.encoding.inputs],
         "categories": model.encoding.categories,
+        **({"decimal": MARK_NAMES[mark]} if mark else {}),
+        **({"decimal_exceptions": list(exceptions)} if exceptions else {}),
     }
 
 
@@ -79,7 +83,9 @@ def _from_dict(data: dict[str, Any]) -> Fit:
         model = Model(tuple(saved["expressions"]), tuple(saved["unscaled"]), saved["size"], *common)
         return Entry(model, saved["training"], saved["held_out"])
 
+    mark = MARKS[one_of("decimal", data["decimal"], MARKS)] if "decimal" in data else None
     fit = Fit(
+        notation=Notation(mark, tuple(map(str, data.get("decimal_exceptions", ())))),
         front=[entry(saved) for saved in data["front"]],
         baseline=entry(data["baseline"]),
         **{name: data[name] for name in _AS_THEY_ARE},

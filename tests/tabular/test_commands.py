@@ -246,3 +246,33 @@ def test_a_linear_formula_is_chosen_if_nothing_beats_it(table):
     found = fit_json(table)
     rows = np.array([[1.0, 1, 1], [2, 2, 2], [3, 3, 3]])
     assert np.diff(evaluate_formula(found["program"], rows, ["a", "b", "c"]), 2) == pytest.approx(0)
+
+
+def predictions_for(text, *options):
+    Path("new.tsv").write_text(text)
+    result = run("predict", "run", "new.tsv", *options)
+    return list(map(float, result.stdout.split()[1:])), result.stderr
+
+
+@pytest.mark.parametrize(
+    ("y_ends", "other", "options"),
+    [
+        (",5", "7", []),
+        ("", "7,5", ["--drop", "other"]),
+        (",5", "7.5", ["--drop", "other"]),
+        ("", "7.5", ["--drop", "other", "--decimal", "comma"]),
+    ],
+)
+def test_predict_reads_numbers_as_the_fit_did(y_ends, other, options):
+    areas = np.arange(1100, 9000, 200)
+    rows = (f"{area / 1000:.3f}\t{other}\t{2 * area}{y_ends}\n" for area in areas)
+    Path("table.tsv").write_text(text := "area\tother\ty\n" + "".join(rows))
+    common = ("--target", "y", "--evaluations", 2000, "--seed", 1, "--out", "run", "--json")
+    assert json.loads(run("fit", "table.tsv", *common, *options).stdout)["decimal"] == "comma"
+    offset = 0.5 * bool(y_ends)
+    assert predictions_for(text)[0] == pytest.approx(2 * areas + offset)
+    alone, notes = predictions_for("area\n1.100\n")
+    assert alone == pytest.approx([2200 + offset])
+    assert "decimal comma, as in the table that was fitted" in notes
+    for pointed in (["area\tz\n1.100\t2.5\n"], ["area\n1.100\n", "--decimal", "point"]):
+        assert predictions_for(*pointed)[0] == pytest.approx([2.2 + offset], abs=1e-3)

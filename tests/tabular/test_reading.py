@@ -185,3 +185,28 @@ def test_the_decimal_mark_is_only_for_a_workbooks_text(tmp_path, decimal, typed)
     assert table["a"].tolist() == numbers
     np.testing.assert_array_equal(table["b"], [1.234, typed, np.nan, 7])
     assert table["c"].tolist() == ["x", "y", "z", "1.5"]
+
+
+@pytest.mark.parametrize(
+    ("area", "other", "expected"),
+    [
+        (["1.100"] * 3, ["2,5", "3", "-"], 1100),
+        (["1,100"] * 3, ["2.5", "3", "."], 1100),
+        (["1.100", "1.5", "2"], ["2,5", "3,5", "4,5"], 1.1),
+        (["1.100"] * 3, ["2,5", "see above", "unsure"], 1.1),
+        (["1.100"] * 3, ["2,5", "1,2,3", "4,5"], 1.1),
+        (["1"] * 3, ["1,100", "2,200", "3"], 1),
+    ],
+)
+def test_a_skipped_column_of_numbers_settles_only_a_doubt(read, area, other, expected):
+    text = "\n".join(map("\t".join, zip(["area", *area], ["other", *other])))
+    assert read(text, kinds={"other": "skip"})["area"].iloc[0] == expected
+
+
+def test_a_late_number_overrules_a_skipped_column(read):
+    text = "area;list\n" + "1.100;1,2\n" * 1500 + "2.5;1,2\n"
+    table = read(text, kinds={"list": "skip"})
+    assert table["area"].iloc[[0, -1]].tolist() == [1.1, 2.5]
+    assert not table.attrs["notes"]
+    with pytest.raises(InputError, match=r"Line 1502.*decimal comma"):
+        read(text + "2,5;1,2\n", kinds={"list": "skip"})
