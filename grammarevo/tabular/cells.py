@@ -51,7 +51,9 @@ class Workbook:
     separator = None
 
     def __init__(self, path: Path, notes: list[str]) -> None:
-        self._rows = iter(_workbook_rows(path, notes))
+        rows = _workbook_rows(path, notes)
+        self.empty_lines = [row.line for row in rows if not _holds_something(row.cells)]
+        self._rows = (row for row in rows if _holds_something(row.cells))
 
     def rows(self, count: int) -> list[Row]:
         """The next rows that are not empty."""
@@ -70,6 +72,7 @@ class TextFile:
         if any("\0" in line for line in self._ahead[:1]):
             raise InputError("This is not UTF-8 text. Save it as CSV UTF-8 or as xlsx.")
         self.separator = _separator(self._ahead)
+        self.empty_lines: list[int] = []  # of the rows that were passed over so far
 
     def rows(self, count: int) -> list[Row]:
         """The next rows that are not empty."""
@@ -82,6 +85,8 @@ class TextFile:
             while len(rows) < count and (cells := next(reader, None)) is not None:
                 if _holds_something(cells):
                     rows.append(Row(line, cells))
+                else:
+                    self.empty_lines.append(line)
                 line = self._lines_read + reader.line_num + 1
         except csv.Error as error:
             raise InputError(
@@ -189,11 +194,10 @@ def _workbook_rows(path: Path, notes: list[str]) -> list[Row]:
             f"Of the workbook's {len(names)} sheets, only the first is read: {names[0]!r}. "
             "To use another, move it to the front."
         )
-    rows = (
+    return [
         Row(line, ["" if pandas.isna(value) else _cell(value) for value in values])
         for line, values in enumerate(cells.itertuples(index=False, name=None), 1)
-    )
-    return [row for row in rows if _holds_something(row.cells)]
+    ]
 
 
 def _cell(value: Any) -> str:

@@ -24,8 +24,8 @@ def predict_table(
 ) -> tuple[list[tuple[str, np.ndarray]], list[str]]:
     """The output's columns, with a row for each of the table's, and notes for the user.
 
-    The table needs only the columns that the formula reads. Where the formula has no value, the
-    cells are empty.
+    The table needs only the columns that the formula reads. Where the formula has no value, or
+    the table's row is empty, the cells are empty.
     """
     model = fit.of_size(size)
     used, encoding = model.used_inputs(), model.encoding
@@ -33,7 +33,7 @@ def predict_table(
         encoding.inputs[place].column: encoding.inputs[place].kind for place in used
     }
     table = read_table(path, kinds=kinds, others="skip", decimal=decimal, fitted=fit.notation)
-    notes = table.attrs.pop("notes")
+    notes, empty = table.attrs.pop("notes"), table.attrs.pop("empty_lines")
     table = table.rename(columns={find_column(name, list(table)): name for name in kinds})
     notes += encoding.gaps(table, used)
     outputs = model.outputs(encoding.apply(table, only=used))
@@ -48,7 +48,14 @@ def predict_table(
             f"The formula has no value in {undefined.sum():,} row(s), first on line "
             f"{table.index[undefined.argmax()]}. Their predictions are empty."
         )
-    return [*_kept(path, keep), *values.items()], notes
+    columns = [*_kept(path, keep), *values.items()]
+    if empty:
+        places = np.searchsorted(table.index, empty)
+        columns = [(name, np.insert(each.astype(object), places, "")) for name, each in columns]
+        notes.append(
+            f"{len(empty):,} row(s) are empty, first on line {empty[0]}. Their predictions are too."
+        )
+    return columns, notes
 
 
 def write_csv(columns: Sequence[tuple[str, np.ndarray]], stream: IO[str]) -> None:

@@ -40,6 +40,7 @@ def read_table(
 
     Numbers are float64, dates are times, and text is categorical; a missing value is NaN. The
     index holds each row's line in the file, and `attrs["notes"]` says what was passed over.
+    Empty rows are left out; `attrs["empty_lines"]` has those between the names and the last row.
 
     `kinds` says how to read some columns, which must exist, and `others` how to read the rest.
     `decimal` is "point" or "comma", for a file whose numbers don't show which. Without it,
@@ -100,7 +101,9 @@ def _read(
     values = {column.name: column.finish() for column in columns.values()}
     table = pd.DataFrame(values, index=pd.Index(lines, name="line"), copy=False)
     _refuse_totals(table)
-    table.attrs.update(notes=notes, notation=witnesses.notation(mark))
+    empty = np.array(sheet.empty_lines, dtype=int)
+    empty = empty[(header.line < empty) & (empty < lines[-1])]
+    table.attrs.update(notes=notes, notation=witnesses.notation(mark), empty_lines=empty.tolist())
     return table
 
 

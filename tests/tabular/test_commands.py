@@ -276,3 +276,20 @@ def test_predict_reads_numbers_as_the_fit_did(y_ends, other, options):
     assert "decimal comma, as in the table that was fitted" in notes
     for pointed in (["area\tz\n1.100\t2.5\n"], ["area\n1.100\n", "--decimal", "point"]):
         assert predictions_for(*pointed)[0] == pytest.approx([2.2 + offset], abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["new.csv", "new.xlsx"])
+def test_predictions_line_up_with_a_table_that_has_empty_rows(name):
+    rows = [["", ""], ["b", 1], ["", ""], ["-", "-"], ["two\nlines", 1], ["b", 1], ["", ""]]
+    table = pd.DataFrame(rows, columns=["site", "n"])
+    (table.to_csv if name == "new.csv" else table.to_excel)(name, index=False)
+    result = run("predict", VERSION_1, name, "--keep", "site")
+    output = pd.read_csv(io.StringIO(result.stdout), skip_blank_lines=False)
+    assert output["site"].fillna("").tolist() == ["", "b", "", "", "two\nlines", "b"]
+    assert output["prediction"].notna().tolist() == output["site"].notna().tolist()
+    assert "3 row(s) are empty, first on line 2" in result.stderr
+
+
+def test_empty_rows_do_not_change_a_fit(table):
+    spaced = table.reindex([*range(50), -1, -2, *range(50, 100)])
+    assert fit_json(spaced, "--no-save")["front"] == fit_json(table, "--no-save")["front"]
