@@ -84,12 +84,10 @@ def _solve(
 ) -> "Result":
     from grammarevo.grammar.diagnostics import join_diagnostics
     from grammarevo.search.claiming import folder_for
-    from grammarevo.search.loading import load_problem, settings_to_resume
-    from grammarevo.search.solving import solve
+    from grammarevo.search.loading import load_for_run
+    from grammarevo.search.solving import run_search
 
-    if out and keywords["resume"]:
-        settings = settings_to_resume(out, source) | settings
-    problem = load_problem(source, **settings)
+    problem = load_for_run(source, settings, resumed=out if keywords["resume"] else None)
     for warning in problem.origin.warnings if problem.origin else ():
         progress.warn(warning)
     if problem.grammar.warnings:
@@ -103,5 +101,8 @@ def _solve(
         progress.expect_workers()
     # None, and not an empty list, lets a resumed run keep its own.
     keywords["initial"] = programs or None
+    running = {name: keywords.pop(name) for name in ("workers", "cluster", "resume", "rescue")}
     with folder_for(problem.name, out, no_save) as progress.folder:
-        return solve(problem, progress=progress, out=progress.folder, **keywords)
+        return run_search(
+            problem, None, keywords, progress=progress, out=progress.folder, **running
+        )

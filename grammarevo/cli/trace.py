@@ -33,7 +33,6 @@ from grammarevo.cli.output import json_output
 @options.together(options.as_json, options.quiet)
 def command(
     source: str,
-    settings: dict[str, Any],
     plot: Path | None,
     tables: Path | None,
     as_json: bool,
@@ -50,13 +49,11 @@ def command(
     from grammarevo.display.probability_plots import snapshots_figure, trace_figure
     from grammarevo.display.progress import Progress
     from grammarevo.display.text import console_on
-    from grammarevo.search.loading import load_problem
     from grammarevo.search.traces import trace
 
     with json_output(as_json) as print_json:
         with Progress(quiet) as progress:
-            problem = load_problem(source, **settings)
-            traces = trace(problem, progress=progress, **options.given(keywords))
+            traces = trace(source, progress=progress, **options.given(keywords))
         if as_json:
             print_json({label: each.to_dict() for label, each in traces.items()})
         else:

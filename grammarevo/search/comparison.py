@@ -17,6 +17,7 @@ from grammarevo.search import statistics
 from grammarevo.search.formats import as_csv, without_infinities
 from grammarevo.search.identity import plain_data
 from grammarevo.search.problem import Problem
+from grammarevo.search.settings import problem_of
 from grammarevo.search.statistics import Contrast, Design, Summary
 from grammarevo.search.trial_log import TrialLog
 from grammarevo.search.trials import MOST_TRIALS, Job, Plan, Trial, make_plan, run_job
@@ -115,15 +116,15 @@ def compare(
     made in this one. Each is saved in the folder `out`, if given, as it finishes. Ctrl-C returns
     the finished runs.
     """
-    if "algorithm" in keywords:
-        raise InputError('compare takes a list of them, as in algorithms=["cdpmbge", "ge"].')
     if resume and out is None:
         raise InputError("resume needs out, the folder of the comparison to go on with.")
     processes = worker_count(-1 if workers is None and cluster is None else workers, cluster)
     first = whole_number("seed", seed, 0)
     seeds = range(first, first + whole_number("runs", runs, 1, MOST_TRIALS))
+    if fitness is not None:
+        problem = problem_of(problem, fitness, keywords)
     variants = read_variants(algorithms, keywords)
-    plan = make_plan(problem, fitness, variants, settings or {}, sweep or {})
+    plan = make_plan(problem, variants, settings or {}, sweep or {})
     jobs = plan.jobs(seeds)
     with TrialLog(None if out is None else Path(out), plan, resume) as log:
         done = {job: log.saved[job] for job in jobs if job in log.saved}

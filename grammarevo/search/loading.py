@@ -4,8 +4,8 @@ import ast
 import hashlib
 import inspect
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Container, Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import fields, replace
 from importlib import resources
 from os import PathLike
@@ -15,12 +15,16 @@ from typing import Any
 
 from grammarevo.errors import GrammarevoError, InputError, suggest
 from grammarevo.evaluation.scored import user_traceback
-from grammarevo.search.problem import MODULE_FOLDER, Definition, Origin, Problem
-from grammarevo.search.unread_names import unread_options
+from grammarevo.grammar import Grammar
+from grammarevo.search.grammar_source import MODULE_FOLDER
+from grammarevo.search.neighbours import neighbours_importable
+from grammarevo.search.problem import Definition, Origin, Problem
+from grammarevo.search.unread_names import refuse_ignored, unread_names, unread_options
 
 OPTIONAL_NAMES = (*(field.name for field in fields(Definition)), "rules", "sizes")
 # Modules often hold their own data under these names, so only a Problem's keywords set them.
 KEYWORDS_ONLY = ("notes", "baselines", "folds")
+MODULE_NAMES = tuple(name for name in OPTIONAL_NAMES if name not in KEYWORDS_ONLY)
 # Ignoring one of these would quietly search in the wrong direction.
 WRONG_NAMES = ("maximise", "minimize", "minimise", "MAXIMIZE", "Maximize")
 
@@ -39,7 +43,7 @@ def load_problem(source: str | PathLike[str], /, **settings: Any) -> Problem:
     path = _locate(source)
     token = MODULE_FOLDER.set(path.parent)
     try:
-        with _neighbours_importable(path):
+        with nullcontext() if path in bundled().values() else neighbours_importable(path):
             problem = _problem_in(_run(path), settings)
     except GrammarevoError as error:
         if type(error) is not InputError:  # a grammar's errors name their own file
@@ -49,17 +53,30 @@ def load_problem(source: str | PathLike[str], /, **settings: Any) -> Problem:
         raise InputError(f"{source} did not load: {_describe(error, path)}") from None
     finally:
         MODULE_FOLDER.reset(token)
-    warnings = unread_options(path, [name for name in OPTIONAL_NAMES if name not in KEYWORDS_ONLY])
+    warnings = unread_options(path, MODULE_NAMES)
     return replace(problem, name=path.stem, origin=Origin(path, settings, warnings))
 
 
-def settings_to_resume(folder: Path, source: str) -> dict[str, Any]:
+def load_for_run(
+    source: str | PathLike[str],
+    settings: Mapping[str, Any] | None,
+    resumed: str | PathLike[str] | None = None,
+) -> Problem:
+    """The problem with these settings, over those of the run saved in `resumed`, if it is given."""
+    settings = {} if settings is None else settings
+    if not isinstance(settings, Mapping) or not all(isinstance(name, str) for name in settings):
+        raise InputError(f'settings must be a dict, as in {{"fold": 2}}, not {settings!r}.')
+    inherited = {} if resumed is None else _settings_to_resume(resumed, source)
+    return load_problem(source, **{**inherited, **settings})
+
+
+def _settings_to_resume(folder: str | PathLike[str], source: str | PathLike[str]) -> dict[str, Any]:
     """What was set in a saved run of this problem. Resuming names whatever can't be had here."""
     from grammarevo.search.saved import saved_settings
 
     settings = {}
     with suppress(InputError):
-        saved = saved_settings(folder)
+        saved = saved_settings(Path(folder).expanduser())
         if Path(saved["module"] or "").stem != Path(source).stem:
             return {}
         for name, text in saved["set"].items():
@@ -79,7 +96,9 @@ def _locate(source: str | PathLike[str]) -> Path:
             f"{source} is not a problem module. Give the .py file that names the grammar and "
             "defines the fitness; `grammarevo new NAME` writes one."
         )
-    if (path / "run.json").is_file():
+    from grammarevo.search.saved import RUN_FILE
+
+    if (path / RUN_FILE).is_file():
         raise InputError(
             f"{source} is a saved run, not a problem. To go on with it: "
             f"grammarevo solve PROBLEM --out {source} --resume"
@@ -89,27 +108,6 @@ def _locate(source: str | PathLike[str]) -> Path:
         f"There is no file {source}, and no bundled problem of that name."
         f"{suggest(str(source), nearby)} The bundled problems are {', '.join(known)}."
     )
-
-
-@contextmanager
-def _neighbours_importable(path: Path) -> Iterator[None]:
-    """While the module loads, its folder comes first, as a script's does.
-
-    Afterwards it goes behind the standard library, or a neighbour called random.py or select.py
-    would break the imports that we make late.
-    """
-    folder = str(path.parent)
-    if folder in sys.path or path in bundled().values():
-        yield
-        return
-    sys.path.insert(0, folder)
-    try:
-        yield
-    finally:
-        library = str(Path(inspect.__file__).parent)
-        if folder in sys.path and library in sys.path:  # the module may have rewritten the list
-            sys.path.remove(folder)
-            sys.path.insert(sys.path.index(library) + 1, folder)
 
 
 def _run(path: Path) -> ModuleType:
@@ -123,25 +121,40 @@ def _run(path: Path) -> ModuleType:
 
 def _problem_in(module: ModuleType, settings: Mapping[str, Any]) -> Problem:
     names = vars(module)
-    if callable(names.get("problem")):
-        return _from_function(names["problem"], settings)
-    if settings:
+    problem = names.get("problem")
+    if callable(problem):
+        problem = _from_function(problem, settings)
+    elif settings:
         raise InputError(
             f"it takes no settings, so {', '.join(settings)} can't be set. "
             "A module with settings defines problem(**settings)."
         )
-    if isinstance(names.get("problem"), Problem):
-        return names["problem"]
+    if not isinstance(problem, Problem):
+        return _from_names(names)
+    _refuse_wrong_names(names, unread_names(Path(names["__file__"])))
+    refuse_ignored(module, problem, MODULE_NAMES)
+    return problem
+
+
+def _from_names(names: Mapping[str, Any]) -> Problem:
     for name, example in (("grammar", 'grammar = "my.bnf"'), ("fitness", "def fitness(program):")):
         if name not in names:
             raise InputError(f"it defines no {name}. Add: {example}{suggest(name, names)}")
-    for name in WRONG_NAMES:
-        if isinstance(names.get(name), bool):
-            raise InputError(f"{name} has no effect. Write maximize = True or maximize = False.")
-    given = {name: names[name] for name in OPTIONAL_NAMES if name in names.keys() - KEYWORDS_ONLY}
-    if not isinstance(given.get("sizes"), Mapping):  # a common name for the module's own data
+    _refuse_wrong_names(names, names)
+    given = {name: names[name] for name in MODULE_NAMES if name in names}
+    # `sizes` is a common name for the module's own data, and it may have read its grammar itself.
+    if not isinstance(given.get("sizes"), Mapping) or (
+        isinstance(names["grammar"], Grammar)
+        and "sizes" not in unread_names(Path(names["__file__"]))
+    ):
         given.pop("sizes", None)
     return Problem(names["grammar"], names["fitness"], **given)
+
+
+def _refuse_wrong_names(names: Mapping[str, Any], among: Container[str]) -> None:
+    for name in WRONG_NAMES:
+        if name in among and isinstance(names.get(name), bool):
+            raise InputError(f"{name} has no effect. Write maximize = True or maximize = False.")
 
 
 def _from_function(function: Any, settings: Mapping[str, Any]) -> Problem:

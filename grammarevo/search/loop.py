@@ -28,6 +28,9 @@ FIRST_CALLS = 100
 class Loop:
     """A driver calls `step` until it is `done`, and `record`s the results of each request."""
 
+    evaluates = False
+    """Whether the driver scores requests with an evaluator, rather than being told the scores."""
+
     def __init__(self, subject: Any, fitness: Any, keywords: Mapping[str, Any]) -> None:
         self.started = monotonic()
         self.problem, self.settings = prepare(subject, fitness, keywords)
@@ -36,7 +39,7 @@ class Loop:
         self.rng = np.random.default_rng(settings.seed)
         self.base = base_model(layout_of(problem.grammar), problem.max_size, problem.max_depth)
         self.compiled = isinstance(problem.fitness, CompiledFitness)
-        self.algorithm = make_algorithm(problem, settings, self.base, self.rng)
+        self.algorithm = make_algorithm(problem, settings, self.base, self.rng, self.evaluates)
         self.setup = self.algorithm.setup
         none = self.setup.initial.none()
         width = self.setup.objectives

@@ -3,7 +3,6 @@
 import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
-from contextvars import ContextVar
 from dataclasses import dataclass, fields
 from os import PathLike
 from pathlib import Path
@@ -15,9 +14,7 @@ from grammarevo.errors import InputError, one_of, real_number, suggest, whole_nu
 from grammarevo.evaluation.function import Caller
 from grammarevo.grammar import Grammar
 from grammarevo.programs.arrays import Floats
-
-MODULE_FOLDER: ContextVar[Path] = ContextVar("MODULE_FOLDER")
-"""Set while a problem module is loading: its grammar's path is relative to it."""
+from grammarevo.search.grammar_source import as_grammar
 
 
 @dataclass(frozen=True)
@@ -78,15 +75,7 @@ class Problem(Definition):
             if keyword not in known:
                 raise InputError(f"A Problem has no option {keyword!r}.{suggest(keyword, known)}")
         super().__init__(**definition)
-        if isinstance(grammar, str) and "::=" in grammar:
-            grammar = Grammar.from_text(grammar, rules=rules, sizes=sizes)
-        elif isinstance(grammar, str | PathLike):
-            path = MODULE_FOLDER.get(Path()) / grammar
-            grammar = Grammar.from_file(path, rules=rules, sizes=sizes)
-        elif not isinstance(grammar, Grammar):
-            raise InputError(f"grammar must be a file's path or a Grammar, not {grammar!r}.")
-        elif rules:
-            grammar = grammar.with_rules(rules)
+        grammar = as_grammar(grammar, rules, sizes)
         vars(self).update(grammar=grammar, fitness=fitness, name=name, origin=origin)
         self._check()
 

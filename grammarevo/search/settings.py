@@ -8,10 +8,10 @@ from typing import Any
 
 from grammarevo.algorithms import ALGORITHMS, DEFAULT_ALGORITHM, algorithm_named
 from grammarevo.errors import InputError, one_of, real_number, suggest, whole_number
-from grammarevo.grammar import Grammar
 from grammarevo.programs.sampling import METHODS
 from grammarevo.programs.tree import Tree
-from grammarevo.search.loading import OPTIONAL_NAMES, load_problem
+from grammarevo.search.loading import OPTIONAL_NAMES, load_for_run
+from grammarevo.search.neighbours import bring_back_neighbours
 from grammarevo.search.problem import Problem
 
 DEFAULT_EVALUATIONS = 100_000
@@ -78,37 +78,41 @@ def prepare(subject: Any, fitness: Any, keywords: Mapping[str, Any]) -> tuple[Pr
     A keyword that is None is left at its default.
     """
     given = {name: value for name, value in keywords.items() if value is not None}
+    module_settings = given.pop("settings", None)
     defined = {name: given.pop(name) for name in OPTIONAL_NAMES if name in given}
     settings = Settings(**{name: given.pop(name) for name in SETTING_NAMES if name in given})
     own = settings.algorithm_class.defaults
     options = {**settings.options, **given}
     for name in options:
         if name not in own:
-            known = [*own, *SETTING_NAMES, *OPTIONAL_NAMES, *_ELSEWHERE.values()]
+            known = [*own, *SETTING_NAMES, *OPTIONAL_NAMES, *_ELSEWHERE.values(), "settings"]
             raise InputError(
                 f"There is no option {name!r}."
                 f"{suggest(_ELSEWHERE.get(name, name), known)} "
                 f"The own options of {settings.algorithm_name} are: {', '.join(own) or 'none'}."
             )
     settings = replace(settings, options=options)
-    problem = _problem(subject, fitness, defined)
+    problem = _problem(subject, fitness, defined, module_settings)
     if problem.default_evaluations and keywords.get("evaluations") is None and not settings.time:
         settings = replace(settings, evaluations=problem.default_evaluations)
     return problem, settings
 
 
-def _problem(subject: Any, fitness: Any, defined: Mapping[str, Any]) -> Problem:
+def problem_of(subject: Any, fitness: Any, keywords: dict[str, Any]) -> Problem:
+    """The problem alone, for several runs. Keywords that only loading can use are taken out."""
+    once = {name: keywords.pop(name, None) for name in ("settings", "sizes")}
+    return prepare(subject, fitness, once | {"rules": keywords.get("rules")})[0]
+
+
+def _problem(subject: Any, fitness: Any, defined: Mapping[str, Any], settings: Any) -> Problem:
+    if fitness is None and isinstance(subject, str | PathLike):
+        subject = load_for_run(subject, settings)
+    elif settings:
+        raise InputError("Settings need a problem module's path, or a bundled name.")
     if fitness is not None:
         return Problem(subject, fitness, **defined)
     if not isinstance(subject, Problem):
-        if not isinstance(subject, str) and not hasattr(subject, "__fspath__"):
-            raise InputError("Give a grammar and a fitness, or a Problem, or a problem module.")
-        subject = load_problem(subject)
+        raise InputError("Give a grammar and a fitness, or a Problem, or a problem module.")
+    if subject.origin:
+        bring_back_neighbours(subject.origin.path)
     return replace(subject, **defined)
-
-
-def names_a_grammar(subject: Any) -> bool:
-    """Whether this is a grammar, its text or its file, rather than a whole problem."""
-    if isinstance(subject, str | PathLike):
-        return "::=" in str(subject) or str(subject).lower().endswith((".bnf", ".pybnf"))
-    return isinstance(subject, Grammar)

@@ -1,6 +1,6 @@
 """`solve`: a search, something that scores its programs, and the drive between them."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import replace
 from os import PathLike
@@ -17,6 +17,7 @@ from grammarevo.grammar import Grammar
 from grammarevo.programs.arrays import Floats
 from grammarevo.programs.population import Population
 from grammarevo.search.ask_tell import Search
+from grammarevo.search.loading import load_for_run
 from grammarevo.search.ordering import InOrder
 from grammarevo.search.rescue import standing_by, why_rescued
 from grammarevo.search.result import Result
@@ -32,19 +33,20 @@ def solve(
     problem: Any,
     fitness: Callable[..., Any] | None = None,
     *,
+    settings: Mapping[str, Any] | None = None,
     callbacks: Callback | Sequence[Callback] = (),
     progress: Callback | None = None,
     workers: int | None = None,
     cluster: Any = None,
     out: str | PathLike[str] | None = None,
     resume: bool = False,
-    rescue: int | None = None,
     **keywords: Any,
 ) -> Result:
     """Search for the best program. Nothing is printed or written unless asked for.
 
     Give a grammar and a fitness, or else a `Problem`, a problem module's path or a bundled name.
     Keywords are the command's options, a module's optional names, and the algorithm's own options.
+    `settings` go to a module's `problem` function.
 
     The fitness is called in `workers` processes (-1 for one to a core), or on a Dask `cluster`,
     which is an address or a client. The run is saved in the folder `out`, and with `resume` it
@@ -53,7 +55,7 @@ def solve(
     Each of `callbacks` gets the `Search` after every generation, and ends the run by returning
     True. `progress` gets it at the start and then several times a second; while one call blocks
     this thread, it gets it from another. Ctrl-C ends the run with the best program so far, and
-    `stop_reason` is then "interrupted". `rescue` is for the command: see the module of that name.
+    `stop_reason` is then "interrupted".
     """
     if fitness is None and isinstance(problem, Grammar):
         raise InputError("solve needs a fitness to go with the grammar.")
@@ -64,6 +66,27 @@ def solve(
         )
     if resume and out is None:
         raise InputError("To resume, name the run's folder too: --out DIR --resume.")
+    if resume and fitness is None and isinstance(problem, str | PathLike):
+        problem, settings = load_for_run(problem, settings, resumed=out), None
+    keywords["settings"] = settings
+    return run_search(
+        problem, fitness, keywords, callbacks, progress, workers, cluster, out, resume
+    )
+
+
+def run_search(
+    problem: Any,
+    fitness: Callable[..., Any] | None,
+    keywords: Mapping[str, Any],
+    callbacks: Callback | Sequence[Callback] = (),
+    progress: Callback | None = None,
+    workers: int | None = None,
+    cluster: Any = None,
+    out: str | PathLike[str] | None = None,
+    resume: bool = False,
+    rescue: int | None = None,
+) -> Result:
+    """`solve`, once its arguments are checked. Only the command gives `rescue`: see that module."""
     with ExitStack() as stack:
         folder = None
         if out is not None:
@@ -71,7 +94,7 @@ def solve(
 
             folder = stack.enter_context(closing(RunFolder(out, resume)))
             keywords = dict(folder.keywords(keywords))
-        search = Search(problem, fitness, **keywords)
+        search = _Evaluated(problem, fitness, **keywords)
         if folder:
             folder.attach(search, keywords)
         rescued = None if rescue is None else why_rescued()
@@ -108,6 +131,10 @@ def scorer_for(search: Search, workers: int | None, cluster: Any) -> Scorer:
         search.notices.append("A batch fitness gets each batch whole, so one worker is used.")
     crew = hire(pack(callers, words_in(problem.grammar)), workers, cluster, search.notices.append)
     return Dispatcher(crew, callers, problem.timeout, search.notices.append if several else None)
+
+
+class _Evaluated(Search):
+    evaluates = True
 
 
 class _Run:

@@ -8,7 +8,7 @@ from grammarevo.errors import InputError, one_of
 from grammarevo.models.learned import ProbabilityTable
 from grammarevo.search.ask_tell import Search
 from grammarevo.search.result import Result
-from grammarevo.search.settings import prepare
+from grammarevo.search.settings import problem_of
 from grammarevo.search.solving import solve
 from grammarevo.search.variants import Algorithms, read_variants
 
@@ -76,7 +76,7 @@ def trace(
 
     The other arguments are those of `solve`, and `algorithms` is as in `compare`.
     """
-    problem = prepare(problem, fitness, {})[0]
+    problem = problem_of(problem, fitness, keywords)
     choosing = [rule.name for rule in problem.grammar.rules if len(rule.productions) > 1]
     if not choosing:
         raise InputError("No rule of this grammar has a choice, so there is nothing to trace.")
@@ -84,7 +84,9 @@ def trace(
     traces = {}
     for label, own in read_variants(algorithms, keywords).items():
         traces[label] = Trace(rules, keep)
-        result = solve(problem, callbacks=traces[label], **own)
+        theirs = own.pop("callbacks", ())
+        callbacks = [traces[label], *([theirs] if callable(theirs) else theirs)]
+        result = solve(problem, callbacks=callbacks, **own)
         traces[label].finish(result)
         if result.stop_reason == "interrupted":
             break

@@ -73,7 +73,6 @@ class Plan(NamedTuple):
 
 def make_plan(
     subject: Any,
-    fitness: Any,
     variants: Mapping[str, Mapping[str, Any]],
     settings: Mapping[str, Any],
     sweep: Mapping[str, Iterable[Any]],
@@ -85,12 +84,12 @@ def make_plan(
     if twice := settings.keys() & sweep.keys():
         raise InputError(f"{min(twice)} is both set and swept. Keep one of the two.")
     combinations = _combinations(sweep)
-    if fitness is None and isinstance(subject, str | PathLike):
+    if isinstance(subject, str | PathLike):
         first = load_problem(subject, **settings, **combinations[0])
     elif settings or sweep:
         raise InputError("Settings and sweeps need a problem module's path, or a bundled name.")
     else:
-        first = prepare(subject, fitness, {})[0]
+        first = prepare(subject, None, {})[0]
     problems = [first]
     if origin := first.origin:
         if first.folds and origin.settings.get("fold") is None:

@@ -17,6 +17,8 @@ def read_variants(algorithms: Algorithms, shared: Mapping[str, Any]) -> dict[str
 
     A shared option that only some of the algorithms have goes to those alone.
     """
+    if shared.get("algorithm") is not None:
+        raise InputError('Name the algorithms in a list, as in algorithms=["cdpmbge", "ge"].')
     if isinstance(algorithms, Mapping):
         named = [(str(label), dict(own)) for label, own in algorithms.items()]
     else:

@@ -266,7 +266,7 @@ def test_changed_settings_are_named():
     )
     solve(load_problem(path, goal=9.5), evaluations=100, out="run")
     with pytest.raises(InputError, match=r"were --set goal=9\.5, and are now the defaults"):
-        solve(path, evaluations=200, out="run", resume=True)
+        solve(load_problem(path), evaluations=200, out="run", resume=True)
 
 
 def _flip(path):
