@@ -1,6 +1,5 @@
 """`grammarevo fit`."""
 
-import secrets
 import sys
 from contextlib import nullcontext
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 import click
 
 from grammarevo.cli import INTERRUPTED, options
+from grammarevo.cli.output import json_output
 from grammarevo.cli.predict import decimal, table
 
 
@@ -75,11 +75,11 @@ def command(
 
     started = monotonic()
     options.check_saving(out, no_save)
-    given = {"seed": secrets.randbelow(1 << 31)} | options.given(given)
+    given = options.given(given)
     searching = ("seed", "grammar", "time", "evaluations", "max_size", "workers")
     settings = {name: given.pop(name) for name in searching if name in given}
     with (
-        options.json_output(as_json) as print_json,
+        json_output(as_json) as print_json,
         Interruption() as interruption,
         folder_for(path.stem, out, no_save) as out,
         claimed(out, "Name a new one.") if out else nullcontext(),

@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 from grammarevo.algorithms import ALGORITHMS, DEFAULT_ALGORITHM
-from grammarevo.cli.output import json_output as json_output
 from grammarevo.search.pairs import read_settings
 
 Decorator = Callable[[Any], Any]

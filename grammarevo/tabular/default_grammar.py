@@ -32,15 +32,25 @@ Alternative = tuple[float, list[Symbol]]
 def default_grammar(X: Floats, y: Floats, names: Sequence[str]) -> tuple[Grammar, list[Tree]]:
     """The grammar for these rows by columns, and linear formulas in it to start from.
 
-    Columns that never vary are left out. Half of the chance goes to those of the linear formulas.
+    Half of the chance goes to those of the linear formulas.
     """
-    varying = np.flatnonzero(np.ptp(X, axis=0) > 0).tolist()
-    columns = [_conditioned(names[index], X[:, index]) for index in varying] or [("1", 0 * y + 1)]
+    columns = written_columns(X, names) or [("1", 0 * y + 1)]
     useful = _forward_selection(np.array([values for _, values in columns]), y)
     shares = np.ones(len(columns))
     shares[useful] += len(columns) / max(len(useful), 4)
     grammar = _grammar(columns, shares / shares.sum())
     return grammar, [_linear(grammar, useful[: count + 1]) for count in range(len(useful))]
+
+
+def written_columns(X: Floats, names: Sequence[str]) -> list[tuple[str, Floats]]:
+    """Each column that varies: how a formula writes it, and its values then."""
+    varying = np.flatnonzero(np.ptp(X, axis=0) > 0).tolist()
+    return [_conditioned(names[index], X[:, index]) for index in varying]
+
+
+def power_of_ten(size: float) -> float:
+    """The largest one that is not above a positive number."""
+    return float(f"1e{int(np.floor(np.log10(size)))}")
 
 
 def _grammar(columns: Sequence[tuple[str, Floats]], shares: Floats) -> Grammar:
@@ -125,7 +135,7 @@ def _conditioned(name: str, values: Floats) -> tuple[str, Floats]:
         name, values = f"({name} {'-' if origin > 0 else '+'} {abs(origin)!r})", values - origin
     size = np.abs(values).max()
     if not ORDINARY[0] < size < ORDINARY[1]:
-        unit = float(f"1e{int(np.floor(np.log10(size)))}")
+        unit = power_of_ten(size)
         name, values = f"({name}/{unit!r})", values / unit
     return name, values
 

@@ -14,7 +14,7 @@ from grammarevo.tabular.columns import Column, category_text, kind_of, loosely
 
 pd = require("pandas", "tabular")
 
-MOST_CATEGORIES = 30
+MOST_CATEGORIES, FEW_CATEGORIES = 100, 30
 FIRST_DAY = "1899-12-30"  # spreadsheets count days from here
 _LONGEST_NAME = 40
 _UNUSABLE = RESERVED_NAMES | {"inf", "nan", *keyword.kwlist}
@@ -73,8 +73,8 @@ class Encoding:
                 continue
             if each.kind == "text":
                 yield (
-                    f"{column!r} has {count:,} missing or unfamiliar value(s), which count as "
-                    "none of its categories."
+                    f"{column!r} has {count:,} missing, rare or unfamiliar value(s), which count "
+                    "as none of its categories."
                 )
             else:
                 yield (
@@ -193,7 +193,7 @@ def _learn_categories(column: Any, notes: list[str]) -> tuple[list[str], list[st
     if len(common) == 2 and None not in texts:
         return sorted(common), common[1:]
     marked = [text for text in common[:MOST_CATEGORIES] if counts[text] > 1]
-    if not marked or len(common) > max(MOST_CATEGORIES, len(column) / 2):
+    if not marked or len(common) > max(FEW_CATEGORIES, len(column) / 2):
         notes.append(f"{column.name!r} was left out: it is text that seldom or never repeats.")
         return [], []
     if len(marked) < len(common):

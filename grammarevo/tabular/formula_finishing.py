@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 
 import numpy as np
-from scipy.special import expit
 
 from grammarevo.evaluation.expressions import FormulaFitness, Node, fold
 from grammarevo.evaluation.expressions.scoring import reference_score
 from grammarevo.evaluation.expressions.table import HINGE
 from grammarevo.grammar import Constant, Grammar, Production, Rule
 from grammarevo.grammar.grammar import Symbol
-from grammarevo.programs.arrays import Flags, Floats
+from grammarevo.programs.arrays import Floats
 from grammarevo.programs.layout import Layout
 from grammarevo.programs.population import Population
+from grammarevo.tabular.default_grammar import ORDINARY, power_of_ten
 from grammarevo.tabular.formula_text import written
 
 FREE = Constant(-9.9999999999999e99, 9.9999999999999e99, False)
@@ -122,7 +122,11 @@ class Finisher:
 
 
 def _is_free(node: Node) -> bool:
-    return node.kind == "number" and not (abs(node.value) <= LARGEST_NICE and node.value % 0.5 == 0)
+    """Small whole and half numbers stay as they are, and so do the units of extreme columns."""
+    if node.kind != "number" or (abs(node.value) <= LARGEST_NICE and node.value % 0.5 == 0):
+        return False
+    is_power = 0 < node.value < math.inf and node.value == power_of_ten(node.value)
+    return ORDINARY[0] < node.value < ORDINARY[1] or not is_power
 
 
 def _symbols(node: Node, parts: list[tuple[Symbol, ...]]) -> tuple[Symbol, ...]:
@@ -150,27 +154,3 @@ def _weights(nodes: Nodes) -> list[int]:
         return parts[0] + parts[1] if node.value == "add" else parts[0] if parts else []
 
     return fold(nodes, weights)
-
-
-def log_odds_line(outputs: Floats, positive: Flags) -> tuple[float, float]:
-    """The slope and intercept that turn outputs into log-odds, by Platt's (1999) method."""
-    ones = float(positive.sum())
-    zeros = len(positive) - ones
-    target = np.where(positive, (ones + 1) / (ones + 2), 1 / (zeros + 2))
-    mean, spread = float(outputs.mean()), float(outputs.std())
-    spread = spread if 1e-12 * abs(mean) < spread else math.inf
-    design = np.array([(outputs - mean) / spread, np.ones(len(outputs))])
-    line, loss, step = np.array([0.0, math.log((ones + 1) / (zeros + 1))]), math.inf, np.zeros(2)
-    for _ in range(60):
-        odds = (line + step) @ design
-        found = float(np.logaddexp(0, odds).sum() - target @ odds)
-        if found > loss:
-            step /= 2
-            continue
-        line, gain, loss = line + step, loss - found, found
-        if gain < 1e-7 * loss:
-            break
-        chance = expit(odds)
-        curvature = (design * (chance * (1 - chance))) @ design.T + 1e-9 * np.eye(2)
-        step = np.linalg.solve(curvature, design @ (target - chance))
-    return float(line[0] / spread), float(line[1] - line[0] * mean / spread)

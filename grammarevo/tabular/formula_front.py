@@ -3,17 +3,20 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
+from grammarevo.evaluation.expressions import FormulaFitness
 from grammarevo.evaluation.expressions.table import HINGE
 from grammarevo.search.archive import size_front
-from grammarevo.tabular.formula_finishing import Finisher, log_odds_line
+from grammarevo.tabular.formula_finishing import Finisher
+from grammarevo.tabular.linear import log_odds_line
 from grammarevo.tabular.threads import each_formula
 
 MOST_FORMULAS = 48
-NATS_A_CHOICE = 2
-"""What a free choice gains by chance: a node of an evolved formula, or a term of a linear one."""
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -28,11 +31,10 @@ class Formula:
 
 def finished_front(programs: Sequence[str], finisher: Finisher, refit: bool) -> list[Formula]:
     """The formulas of these programs that beat every smaller one. Of very many, an even spread."""
-    shown = np.linspace(len(programs) - 1, 0, min(len(programs), MOST_FORMULAS)).astype(int)
     fitness = finisher.fitness
     formulas = each_formula(
-        lambda index: _finished(programs[index], finisher, refit),
-        shown,
+        lambda program: finished(program, finisher, refit),
+        _thinned(programs),
         fitness.table.rows,
         1 if fitness.language.functions else fitness.thread_count(),
     )
@@ -41,27 +43,8 @@ def finished_front(programs: Sequence[str], finisher: Finisher, refit: bool) -> 
     return [formulas[index] for index in size_front(sizes, losses)]
 
 
-def unbeaten_linear(
-    front: Sequence[Formula], program: str, terms: int, finisher: Finisher
-) -> Formula | None:
-    """The formula of a linear program, if chance explains all that the front gains on it.
-
-    On a short, noisy table a search finds curves in the noise. They push the linear formula off
-    the front, although it does better on new rows.
-    """
-    rows = finisher.fitness.table.rows
-
-    def cost(loss: float, choices: int) -> float:
-        return rows / 2 * math.log(max(loss, finisher.exact, 1e-300)) + NATS_A_CHOICE * choices
-
-    linear = _finished(program, finisher, refit=True)
-    least = min(cost(formula.loss, formula.size) for formula in front)
-    # The smallest formula of the grammar has five nodes, so a linear one pays for those too.
-    unbeaten = cost(linear.loss, terms + 5 if terms else 1) <= least
-    return linear if unbeaten and front[-1].loss > finisher.exact else None
-
-
-def _finished(program: str, finisher: Finisher, refit: bool) -> Formula:
+def finished(program: str, finisher: Finisher, refit: bool) -> Formula:
+    """A program as the formula that is shown. With `refit`, its constants are first tuned again."""
     fitness, table = finisher.fitness, finisher.fitness.table
     classify, target = table.metric == HINGE, table.target[: table.rows]
     nodes = fitness.language.parse(program)
@@ -76,6 +59,12 @@ def _finished(program: str, finisher: Finisher, refit: bool) -> Formula:
         expression = finisher.scaled(program, outputs, line)
     else:
         expression = program = finisher.text(nodes, line)
+    return measured(expression, program, fitness)
+
+
+def measured(expression: str, program: str, fitness: FormulaFitness) -> Formula:
+    """An expression with its size and its loss."""
+    classify, target = fitness.table.metric == HINGE, fitness.table.target[: fitness.table.rows]
     nodes = fitness.language.parse(expression)
     outputs = fitness.outputs(nodes)
     losses = np.logaddexp(0, -target * outputs) if classify else (outputs - target) ** 2
@@ -86,16 +75,9 @@ def combined_front(fronts: list[list[Formula]]) -> list[Formula]:
     """From every class's smallest formula on, take the step that gains most for each node."""
     if len(fronts) == 1:
         return fronts[0]
-    chosen, combined = [front[0] for front in fronts], []
+    chosen, stages = [front[0] for front in fronts], []
     while True:
-        combined.append(
-            Formula(
-                tuple(each.expressions[0] for each in chosen),
-                tuple(each.programs[0] for each in chosen),
-                sum(each.size for each in chosen),
-                sum(each.loss for each in chosen),
-            )
-        )
+        stages.append(tuple(chosen))
         steps = [
             ((other.loss - now.loss) / (other.size - now.size), place, index)
             for place, (now, front) in enumerate(zip(chosen, fronts))
@@ -103,6 +85,21 @@ def combined_front(fronts: list[list[Formula]]) -> list[Formula]:
             if other.size > now.size
         ]
         if not steps:
-            return combined
+            return [joined(stage) for stage in _thinned(stages)]
         _, place, index = min(steps)
         chosen[place] = fronts[place][index]
+
+
+def joined(parts: Sequence[Formula]) -> Formula:
+    """One formula from each class's."""
+    return Formula(
+        tuple(each.expressions[0] for each in parts),
+        tuple(each.programs[0] for each in parts),
+        sum(each.size for each in parts),
+        sum(each.loss for each in parts),
+    )
+
+
+def _thinned(items: Sequence[Item]) -> list[Item]:
+    places = np.linspace(len(items) - 1, 0, min(len(items), MOST_FORMULAS)).astype(int)
+    return [items[place] for place in places[::-1]]

@@ -13,7 +13,7 @@ from grammarevo.errors import RunError, one_of, whole_number
 from grammarevo.evaluation.expressions import FormulaFitness
 from grammarevo.evaluation.expressions.fitness import SCALING_NOTE
 from grammarevo.evaluation.expressions.operations import Functions, default_names
-from grammarevo.evaluation.expressions.table import ROUGH_ROWS
+from grammarevo.evaluation.expressions.table import HINGE, ROUGH_ROWS
 from grammarevo.grammar import Grammar
 from grammarevo.programs.arrays import Floats, Integers
 from grammarevo.programs.sampling import generator
@@ -27,9 +27,10 @@ from grammarevo.tabular.formula_finishing import Finisher
 from grammarevo.tabular.formula_front import (
     Formula,
     combined_front,
+    finished,
     finished_front,
-    unbeaten_linear,
 )
+from grammarevo.tabular.formula_rivals import LinearFormula, combined_rivals, of_all_columns
 
 DEFAULT_MAX_SIZE = 50
 SMALLEST_DEFAULT, SCALING_NODES, SPARE_NODES = 5, 4, 12
@@ -42,8 +43,6 @@ COMPILING = 3.0
 HURRIED = {"time": None, "evaluations": 2_000}
 """After Ctrl-C, each class that is left still needs some formula."""
 
-LINEAR_NOTE = "No formula beat the best linear one by more than chance would explain."
-
 
 class FormulaSearch(NamedTuple):
     """One result for each expression, and the formulas by rising size and falling loss."""
@@ -51,9 +50,8 @@ class FormulaSearch(NamedTuple):
     results: tuple[Result, ...]
     front: list[Formula]
     notes: list[str]
-    linear: int | None = None
-    """The place of the linear formula, if it is the one to choose. It may have more loss than a
-    smaller one, whose gain on it chance would explain."""
+    rivals: list[LinearFormula]  # with the default grammar; they may be larger and have more loss
+    limit: int  # the most nodes that the search allowed an expression
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,12 @@ class _Job:
     functions: Functions | None
     max_size: int | None
     threads: int | None
-    scale: bool
+    searches: int
+
+    @property
+    def scale(self) -> bool:
+        """The default grammar has its own weights. Any other is given a slope and an intercept."""
+        return self.grammar is not None
 
     def fitness(self, target: Floats, limit: int | None) -> FormulaFitness:
         """The fitness on as many of the first rows as there are targets."""
@@ -115,13 +118,13 @@ def search_formulas(
         max_size = whole_number("max_size", max_size, SMALLEST_DEFAULT)
     rows, searched = _sample(X, y if classify else None, time, seed)
     names = default_names(X.shape[1]) if names is None else names
-    # The default grammar has its own weights, but the papers' algorithms do not tune them.
-    scale = grammar is not None or "algorithm" in solve_options
     functions = None if grammar is None else functions
-    job = _Job(X[rows], searched, names, grammar, classify, functions, max_size, n_jobs, scale)
     targets = [np.asarray(y[rows], np.float64)]
     if classify and y.max() > 1:
         targets = [(y[rows] == label) * 1.0 for label in range(int(y.max()) + 1)]
+    job = _Job(
+        X[rows], searched, names, grammar, classify, functions, max_size, n_jobs, len(targets)
+    )
 
     parts: list[FormulaSearch] = []
     for target in targets:
@@ -145,13 +148,18 @@ def search_formulas(
         parts.append(part)
 
     notes = [note for part in parts for note in part.notes][:1]
-    if scale:
+    if job.scale:
         notes.append("Each formula is slope*(program) + intercept; the program is the grammar's.")
     if searched < len(X):
         refitted = f", and refitted on {len(rows):,}" if len(rows) > searched else ""
         notes.append(f"Formulas were found on a sample of {searched:,} rows{refitted}.")
-    front = combined_front([part.front for part in parts])
-    return FormulaSearch(tuple(part.results[0] for part in parts), front, notes, parts[0].linear)
+    return FormulaSearch(
+        tuple(part.results[0] for part in parts),
+        combined_front([part.front for part in parts]),
+        notes,
+        combined_rivals([part.rivals for part in parts]),
+        parts[0].limit,
+    )
 
 
 @cache
@@ -187,42 +195,42 @@ def _search(job: _Job, target: Floats, name: str, options: dict[str, Any]) -> Fo
     problem = Problem(grammar, fitness, name=name, max_size=None if job.grammar else limit)
     # The loss of a perfect fit, given the rounding of constants and of the target itself.
     exact = EXACT * float(y.var()) + (1e-15 * float(y.mean())) ** 2
-    own: dict[str, Any] = {"algorithm": FormulaEvolution, "exact": exact}
-    own = {"initial": seeds} | ({"target": exact} if "algorithm" in options else own)
+    finisher = Finisher(job.fitness(target, None), exact)
+    rivals = [] if job.grammar else of_all_columns(X, y, finisher, job.searches * job.classify)
+    rivals = [each for each in rivals if each.formula.size <= (job.max_size or math.inf)]
     if options["time"]:
         reserve = limit * (1e-3 + 4e-7 * len(target))  # about what finishing the front takes
         left = options["time"] - (monotonic() - started)
         options = options | {"time": max(left - reserve, left / 2, 0.001)}
-    result = solve(problem, **own | options)
+    result = solve(problem, algorithm=FormulaEvolution, exact=exact, initial=seeds, **options)
     if result.fitness <= exact and result.stop_reason != "interrupted":
         result = replace(result, solved=True, stop_reason="solved")
     # The loop's own notes are about its largest program, which is seldom the one chosen.
     result = replace(result, notes=[note for note in fitness.notes if note != SCALING_NOTE])
+    refit = len(target) > job.searched
     try:
-        return _finish(job, target, result, seeds, exact)
+        front, picked = _finish(result, seeds, finisher, refit)
     except KeyboardInterrupt:  # the search is done, so this is no time to lose it
-        return _finish(job, target, replace(result, stop_reason="interrupted"), seeds, exact)
+        front, picked = _finish(result, seeds, finisher, refit)
+        result = replace(result, stop_reason="interrupted")
+    result = replace(result, fitness_calls=result.fitness_calls + sum(finisher.calls))
+    return FormulaSearch((result,), front, result.notes, picked + rivals, limit)
 
 
 def _finish(
-    job: _Job, target: Floats, result: Result, seeds: Sequence[Tree], exact: float
-) -> FormulaSearch:
+    result: Result, seeds: Sequence[Tree], finisher: Finisher, refit: bool
+) -> tuple[list[Formula], list[LinearFormula]]:
+    """The front and, for regression in the default grammar, the best of the linear seeds."""
     found = [each for each in result.front if math.isfinite(each.fitness)]
-    programs = [each.program for each in found[: 1 + sum(each.fitness > exact for each in found)]]
-    finisher = Finisher(job.fitness(target, None), exact)
-    front = finished_front(programs, finisher, refit=len(target) > job.searched)
+    inexact = sum(each.fitness > finisher.exact for each in found)
+    front = finished_front([each.program for each in found[: 1 + inexact]], finisher, refit)
     if not front:
         raise RunError(
             "No program within max_size, scaling included, had a finite value in every row. "
             "Raise max_size or the budget, or use protected operators such as pdiv and plog."
         )
-    linear = None
-    if not job.scale and not job.classify:
-        program = str(seeds[-1]) if seeds else repr(float(target.mean()))
-        linear = unbeaten_linear(front, program, len(seeds), finisher)
-    if linear:
-        others = [formula for formula in front if formula.size != linear.size]
-        front = sorted([*others, linear], key=lambda formula: formula.size)
-    result = replace(result, fitness_calls=result.fitness_calls + sum(finisher.calls))
-    notes = [*result.notes, LINEAR_NOTE] if linear else result.notes
-    return FormulaSearch((result,), front, notes, front.index(linear) if linear else None)
+    table = finisher.fitness.table
+    if table.scale or table.metric == HINGE:
+        return front, []
+    program = str(seeds[-1]) if seeds else repr(float(table.target[: table.rows].mean()))
+    return front, [LinearFormula(finished(program, finisher, refit=True), picked=len(seeds))]

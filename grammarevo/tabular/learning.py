@@ -12,11 +12,13 @@ from grammarevo.errors import InputError, require, whole_number
 from grammarevo.evaluation.expressions.fitness import default_threads
 from grammarevo.evaluation.expressions.operations import Functions
 from grammarevo.grammar import Grammar, GrammarError
+from grammarevo.search.grammar_source import as_grammar
 from grammarevo.search.settings import Settings
 from grammarevo.search.summary import PRESSING
-from grammarevo.tabular.choosing import choose
+from grammarevo.tabular.choosing import Rival, choose
 from grammarevo.tabular.encoding import learn_encoding
-from grammarevo.tabular.formula_search import DEFAULT_MAX_SIZE, search_formulas
+from grammarevo.tabular.formula_front import Formula
+from grammarevo.tabular.formula_search import search_formulas
 from grammarevo.tabular.interruption import Interruption
 from grammarevo.tabular.model import Model
 
@@ -26,14 +28,14 @@ DEFAULT_EVALUATIONS = 200_000
 MOST_CLASSES = 100
 MOST_SCORED = 50_000  # rows; more would cost time and change no score that is shown
 _LARGEST_TARGET = 1e100  # its errors are squared and summed
-_MOST_CELLS = 20_000_000  # encoded at once; categories can make a table 30 times as wide
+_MOST_CELLS = 20_000_000  # encoded at once; categories can make a table 100 times as wide
 
 
 @dataclass(frozen=True)
 class Options:
     """How to search. `workers` is the number of threads, or None for all cores."""
 
-    seed: int
+    seed: Any = None  # an int, once it has been drawn here
     grammar: Grammar | str | PathLike[str] | None = None
     time: float | None = None
     evaluations: int | None = None
@@ -49,6 +51,8 @@ class Options:
             budget = DEFAULT_EVALUATIONS
         checked = Settings(seed=self.seed, evaluations=budget, time=self.time)
         vars(self).update(seed=checked.seed, evaluations=checked.evaluations, time=checked.time)
+        if self.workers == -1:
+            vars(self).update(workers=None)
         if self.workers is not None:
             whole_number("workers", self.workers, 1)
 
@@ -107,17 +111,24 @@ def learn(table: Any, target: Any, rows: np.ndarray, task: str, options: Options
         callbacks=options.interruption.after_generation,
     )
     common = (encoding, classes, tuple(baseline), options.functions)
-    front = [Model(each.expressions, each.programs, each.size, *common) for each in search.front]
-    if (chosen := search.linear) is None:
-        scored = at_most(np.arange(len(y)), MOST_SCORED, options.seed)
-        threads = 1 if options.functions else options.workers or default_threads()
-        chosen = choose(front, np.asfortranarray(X[scored]), y[scored], threads)
+
+    def model_of(formula: Formula) -> Model:
+        return Model(formula.expressions, formula.programs, formula.size, *common)
+
+    front = list(map(model_of, search.front))
+    rivals = [Rival(model_of(each.formula), each.picked, each.optimism) for each in search.rivals]
+    scored = at_most(np.arange(len(y)), MOST_SCORED, options.seed)
+    threads = 1 if options.functions else options.workers or default_threads()
+    model = choose(front, rivals, np.asfortranarray(X[scored]), y[scored], threads)
     if grammar is not None:
         notes += map(str, grammar.warnings)
-    if len(classes) <= 2 and front[chosen].size >= PRESSING * (
-        options.max_size or DEFAULT_MAX_SIZE
-    ):
+    if any(model is rival.model for rival in rivals):
+        others = (each for each in front if each.size != model.size)
+        front = sorted([*others, model], key=lambda each: each.size)
+        notes.append("No formula beat the best linear one by more than chance would explain.")
+    elif len(classes) <= 2 and model.size >= PRESSING * search.limit:
         notes.append("The chosen formula is near the size limit. A larger max_size may do better.")
+    chosen = [each.size for each in front].index(model.size)
     return Learned(front, chosen, search.results, notes + search.notes)
 
 
@@ -153,11 +164,10 @@ def _grammar(source: Any, names: list[str]) -> Grammar | None:
     """A file may leave <column> undefined, and may use GE_RANGE:dataset_n_vars."""
     if source is None or isinstance(source, Grammar):
         return source
-    if not isinstance(source, str | PathLike):
-        raise InputError(f"grammar must be a Grammar or a file's path, not {source!r}.")
-    read: Any = Grammar.from_text if "::=" in str(source) else Grammar.from_file
     sizes = {"dataset_n_vars": len(names)}
     try:
-        return read(source, sizes=sizes)
-    except GrammarError:
-        return read(source, sizes=sizes, rules={"column": names})
+        return as_grammar(source, sizes=sizes)
+    except GrammarError as error:
+        if "<column> is not defined" not in str(error):
+            raise
+        return as_grammar(source, {"column": names}, sizes)

@@ -80,14 +80,15 @@ def test_a_wide_table_is_fitted_as_well_as_by_linear_regression():
     assert search(table, y, evaluations=3_000).front[-1].loss < 1.1
 
 
-def test_curves_in_noise_give_way_to_the_linear_formula():
+def test_the_rivals_are_linear_in_the_useful_columns_and_in_all():
     table = np.random.default_rng(4).normal(size=(200, 8))
-    found = search(table, table[:, :5] @ [3.3, -2.2, 1.4, 0.7, 0.4] + NOISE)
-    assert "linear" in found.notes[0]
-    linear = found.front[found.linear]
-    assert "(" not in linear.expressions[0]
-    assert linear.loss < NOISE.var()
-    assert search(X, X[:, 0] * X[:, 1] + 0.1 * NOISE).linear is None
+    y = table[:, :3] @ [3.3, -2.2, 1.4] + NOISE
+    picked, whole = search(table, y, evaluations=2_000).rivals
+    assert 3 <= picked.picked < 8
+    assert picked.formula.size < whole.formula.size == 33
+    assert whole.formula.loss <= picked.formula.loss * 1.01 < NOISE.var() * 1.02
+    assert 4 < whole.optimism < 14  # about one nat for each constant
+    assert len(search(table, y, evaluations=2_000, max_size=20).rivals) == 1
 
 
 def test_ctrl_c_leaves_a_formula_for_every_class():

@@ -30,7 +30,7 @@ def test_only_training_rows_are_learned_from():
     assert encoding.names == ["site_is_a", "n", "site_is_b", "site_is_c"]
     assert encoding.apply(table)[[2, 7]].tolist() == [[0, 3, 1, 0], [0, 3, 0, 0]]
     site, number = encoding.gaps(table)
-    assert "'site' has 2 missing or unfamiliar" in site
+    assert "'site' has 2 missing, rare or unfamiliar" in site
     assert "'n' has 2 missing" in number
 
 

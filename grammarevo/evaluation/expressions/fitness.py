@@ -171,8 +171,11 @@ class FormulaFitness:
 
 def default_threads() -> int:
     """One for each core, except in a pool's workers, which already share the cores among them."""
-    in_worker = multiprocessing.parent_process() is not None
-    return 1 if in_worker else numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    if multiprocessing.parent_process() is not None:
+        return 1
+    import loky  # unlike Numba, it knows a container's quota
+
+    return min(loky.cpu_count(), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
 
 
 def _better(population: Population, before: Scored, after: Scored) -> Scored:
