@@ -17,35 +17,35 @@ if TYPE_CHECKING:
     from grammarevo.programs.sampling import sample as sample
     from grammarevo.programs.tree import Tree as Tree
     from grammarevo.search.ask_tell import Search as Search
-    from grammarevo.search.comparison import compare as compare
-    from grammarevo.search.loading import load_problem as load_problem
-    from grammarevo.search.problem import Problem as Problem
+    from grammarevo.search.comparing.comparison import compare as compare
+    from grammarevo.search.comparing.traces import trace as trace
+    from grammarevo.search.problems.loading import load_problem as load_problem
+    from grammarevo.search.problems.problem import Problem as Problem
     from grammarevo.search.result import Result as Result
-    from grammarevo.search.saved import load_run as load_run
+    from grammarevo.search.saving.saved import load_run as load_run
     from grammarevo.search.solving import solve as solve
-    from grammarevo.search.traces import trace as trace
 
 # Names load on first use, so that reading a grammar or asking for help imports no Numba.
 _HOMES = {
     "Grammar": "grammar",
     "GrammarevoError": "errors",
     "InputError": "errors",
-    "Problem": "search.problem",
+    "Problem": "search.problems.problem",
     "Result": "search.result",
     "RunError": "errors",
     "Search": "search.ask_tell",
     "Tree": "programs.tree",
     "Verbatim": "grammar",
-    "compare": "search.comparison",
+    "compare": "search.comparing.comparison",
     "fit_probabilities": "models.examples",
-    "load_problem": "search.loading",
-    "load_run": "search.saved",
+    "load_problem": "search.problems.loading",
+    "load_run": "search.saving.saved",
     "map_codons": "programs.codons",
     "parse_program": "programs.parsing",
     "sample": "programs.sampling",
     "show": "display.results",
     "solve": "search.solving",
-    "trace": "search.traces",
+    "trace": "search.comparing.traces",
     "FormulaFitness": "evaluation.expressions",
 }
 __all__ = sorted(_HOMES)

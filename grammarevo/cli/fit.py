@@ -66,12 +66,12 @@ def command(
     from grammarevo.display.formulas import fit_view
     from grammarevo.display.progress import Progress
     from grammarevo.display.text import console_on
-    from grammarevo.search.claiming import claimed, folder_for
-    from grammarevo.tabular.dataset import read_dataset
-    from grammarevo.tabular.fitting import fit_dataset
+    from grammarevo.search.saving.claiming import claimed, folder_for
     from grammarevo.tabular.interruption import Interruption
     from grammarevo.tabular.learning import Options
+    from grammarevo.tabular.reading.dataset import read_dataset
     from grammarevo.tabular.saved_fit import fit_to_dict, save_fit
+    from grammarevo.tabular.validating import fit_dataset
 
     started = monotonic()
     options.check_saving(out, no_save)

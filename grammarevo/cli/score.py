@@ -31,8 +31,8 @@ def command(
     from grammarevo.display.results import score_view
     from grammarevo.display.text import console_on
     from grammarevo.programs.parsing import parse_program, read_program
-    from grammarevo.search.formats import without_infinities
-    from grammarevo.search.loading import load_problem
+    from grammarevo.search.problems.loading import load_problem
+    from grammarevo.search.saving.formats import without_infinities
     from grammarevo.search.scoring import score_program
 
     if (program is None) == (file is None):

@@ -83,8 +83,8 @@ def _solve(
     **keywords: Any,
 ) -> "Result":
     from grammarevo.grammar.diagnostics import join_diagnostics
-    from grammarevo.search.claiming import folder_for
-    from grammarevo.search.loading import load_for_run
+    from grammarevo.search.problems.loading import load_for_run
+    from grammarevo.search.saving.claiming import folder_for
     from grammarevo.search.solving import run_search
 
     problem = load_for_run(source, settings, resumed=out if keywords["resume"] else None)

@@ -49,7 +49,7 @@ def command(
     from grammarevo.display.probability_plots import snapshots_figure, trace_figure
     from grammarevo.display.progress import Progress
     from grammarevo.display.text import console_on
-    from grammarevo.search.traces import trace
+    from grammarevo.search.comparing.traces import trace
 
     with json_output(as_json) as print_json:
         with Progress(quiet) as progress:

@@ -9,9 +9,9 @@ from rich.text import Text
 
 from grammarevo.display.models import model_view
 from grammarevo.display.text import counted, duration, number, one_line, plain, plain_table
-from grammarevo.search.comparison import Comparison
-from grammarevo.search.statistics import Contrast, Summary
-from grammarevo.search.traces import Trace
+from grammarevo.search.comparing.comparison import Comparison
+from grammarevo.search.comparing.statistics import Contrast, Summary
+from grammarevo.search.comparing.traces import Trace
 
 SIGNIFICANT = 0.05
 MEASURES = {

@@ -6,7 +6,7 @@ from rich.text import Text
 from grammarevo.display.choosing import spread
 from grammarevo.display.programs import Listing, highlighted
 from grammarevo.display.text import counted, duration, one_line, plain, plain_table
-from grammarevo.tabular.fit import Entry, Fit, Scores
+from grammarevo.tabular.fit import Entry, Figures, Fit
 
 MOST_ON_FRONT = 16
 LABELS = {
@@ -105,7 +105,7 @@ def summary_lines(fit: Fit) -> list[str]:
     return lines
 
 
-def _scores(scores: Scores, baseline: Scores | None) -> str:
+def _scores(scores: Figures, baseline: Figures | None) -> str:
     main, *others = (name for name in LABELS if name in scores)
     rest = ", ".join(f"{LABELS[name]} {_figure(scores, name)}" for name in others)
     return f"{LABELS[main]} {_figure(scores, main)} (baseline {_figure(baseline, main)}), {rest}"
@@ -116,7 +116,7 @@ def main_score(fit: Fit) -> str:
     return "accuracy" if fit.model.classes else "r2"
 
 
-def _figure(scores: Scores | None, name: str) -> str:
+def _figure(scores: Figures | None, name: str) -> str:
     value = (scores or {}).get(name)
     if value is None:
         return "-"

@@ -11,7 +11,7 @@ from grammarevo.display.plots import add_legend, line_styles, name_axes, new_fig
 from grammarevo.errors import InputError
 from grammarevo.models.learned import ProbabilityTable
 from grammarevo.programs.arrays import Floats
-from grammarevo.search.traces import Snapshot, Trace
+from grammarevo.search.comparing.traces import Snapshot, Trace
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from grammarevo.evaluation.scored import Piece, Request, Scored, Scorer
 from grammarevo.programs.population import Population
-from grammarevo.search.journal import Journal
+from grammarevo.search.saving.journal import Journal
 from grammarevo.search.watch import Watch
 
 

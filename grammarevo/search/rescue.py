@@ -20,7 +20,7 @@ import numpy as np
 from numba import config, types
 
 from grammarevo.evaluation.in_process import InProcess
-from grammarevo.evaluation.warden import kill_children
+from grammarevo.evaluation.workers.warden import kill_children
 from grammarevo.programs.kernels import allocating
 
 MARK = "GRAMMAREVO_RESCUE"  # in the new command's environment: "time" or "interrupted"

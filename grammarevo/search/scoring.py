@@ -8,7 +8,7 @@ from grammarevo.errors import RunError
 from grammarevo.evaluation.scored import NOT_A_NUMBER, Request, Scored, Scorer
 from grammarevo.programs.tree import Tree
 from grammarevo.search.ask_tell import Search
-from grammarevo.search.problem import Problem
+from grammarevo.search.problems.problem import Problem
 from grammarevo.search.solving import scorer_for
 
 

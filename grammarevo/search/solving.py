@@ -17,14 +17,14 @@ from grammarevo.grammar import Grammar
 from grammarevo.programs.arrays import Floats
 from grammarevo.programs.population import Population
 from grammarevo.search.ask_tell import Search
-from grammarevo.search.loading import load_for_run
 from grammarevo.search.ordering import InOrder
+from grammarevo.search.problems.loading import load_for_run
 from grammarevo.search.rescue import standing_by, why_rescued
 from grammarevo.search.result import Result
 from grammarevo.search.watch import Watch
 
 if TYPE_CHECKING:
-    from grammarevo.search.folder import RunFolder
+    from grammarevo.search.saving.folder import RunFolder
 
 Callback = Callable[[Search], Any]
 
@@ -90,7 +90,7 @@ def run_search(
     with ExitStack() as stack:
         folder = None
         if out is not None:
-            from grammarevo.search.folder import RunFolder
+            from grammarevo.search.saving.folder import RunFolder
 
             folder = stack.enter_context(closing(RunFolder(out, resume)))
             keywords = dict(folder.keywords(keywords))
@@ -117,10 +117,10 @@ def scorer_for(search: Search, workers: int | None, cluster: Any) -> Scorer:
         callers["test"] = Caller(problem.test, aggregate=problem.aggregate)
     if workers is None and cluster is None and problem.timeout is None:
         return InProcess(callers)
-    from grammarevo.evaluation.crew import hire, worker_count
-    from grammarevo.evaluation.dispatch import Dispatcher
-    from grammarevo.evaluation.parcel import pack
-    from grammarevo.evaluation.sources import words_in
+    from grammarevo.evaluation.workers.crew import hire, worker_count
+    from grammarevo.evaluation.workers.dispatch import Dispatcher
+    from grammarevo.evaluation.workers.parcel import pack
+    from grammarevo.evaluation.workers.sources import words_in
 
     several = (worker_count(workers, cluster) or 1) > 1 or cluster is not None
     if search.compiled:

@@ -6,7 +6,7 @@ from grammarevo.algorithms.base import Algorithm, Setup
 from grammarevo.errors import InputError
 from grammarevo.evaluation.compiled import CompiledFitness
 from grammarevo.programs.model import Model
-from grammarevo.search.problem import Problem
+from grammarevo.search.problems.problem import Problem
 from grammarevo.search.seeding import initial_programs
 from grammarevo.search.settings import Settings
 

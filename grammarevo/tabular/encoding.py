@@ -10,7 +10,7 @@ import numpy as np
 
 from grammarevo.errors import InputError, require
 from grammarevo.evaluation.expressions.operations import RESERVED_NAMES
-from grammarevo.tabular.columns import Column, category_text, kind_of, loosely
+from grammarevo.tabular.reading.columns import Column, category_text, kind_of, loosely
 
 pd = require("pandas", "tabular")
 

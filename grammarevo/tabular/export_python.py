@@ -10,8 +10,8 @@ import numpy as np
 from grammarevo.errors import InputError
 from grammarevo.evaluation.expressions import OPERATIONS, Node, fold
 from grammarevo.evaluation.expressions.operations import COMPARISON
-from grammarevo.tabular.columns import is_number
 from grammarevo.tabular.encoding import FIRST_DAY, Input
+from grammarevo.tabular.reading.columns import is_number
 
 if TYPE_CHECKING:
     from grammarevo.tabular.model import Model

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from grammarevo.errors import InputError
-from grammarevo.search.formats import finite
-from grammarevo.tabular.marks import Notation
+from grammarevo.search.saving.formats import finite
 from grammarevo.tabular.model import Model
+from grammarevo.tabular.reading.marks import Notation
 
-Scores = dict[str, float | None]
+Figures = dict[str, float | None]
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,8 @@ class Entry:
     """A model and its scores. Nothing held out, no held-out scores."""
 
     model: Model
-    training: Scores
-    held_out: Scores | None
+    training: Figures
+    held_out: Figures | None
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def measure(model: Model, outputs: np.ndarray, y: np.ndarray) -> dict[str, np.nd
     }
 
 
-def scores(measured: dict[str, np.ndarray], target: Any, classifies: bool) -> Scores:
+def scores(measured: dict[str, np.ndarray], target: Any, classifies: bool) -> Figures:
     """The scores of some rows, the main one first. One that is not finite is None."""
     miss, loss = measured["miss"], measured["loss"]
     if classifies:

@@ -58,7 +58,7 @@ def read_labelled(
     A column called fold or run gives the folds unless another is named. With none, rows are dealt.
     """
     from grammarevo.tabular.encoding import safe_names
-    from grammarevo.tabular.reading import find_column, read_table
+    from grammarevo.tabular.reading.table import find_column, read_table
 
     # Settings arrive as Python literals, so a header such as 3 may be a number by now.
     listed = drop if isinstance(drop, list | tuple) else str(drop).split(",")
@@ -96,7 +96,7 @@ def read_labelled(
 
 def _categories(column: Any) -> tuple[list[str], Integers]:
     """A column's distinct values as text, numbers by size, and each row's place among them."""
-    from grammarevo.tabular.columns import category_text, loosely
+    from grammarevo.tabular.reading.columns import category_text, loosely
 
     _require_values(column)
     texts = [str(category_text(value)) for value in column]

@@ -12,13 +12,13 @@ from grammarevo.errors import InputError, require, whole_number
 from grammarevo.evaluation.expressions.fitness import default_threads
 from grammarevo.evaluation.expressions.operations import Functions
 from grammarevo.grammar import Grammar, GrammarError
-from grammarevo.search.grammar_source import as_grammar
+from grammarevo.search.problems.grammar_source import grammar_of
 from grammarevo.search.settings import Settings
 from grammarevo.search.summary import PRESSING
 from grammarevo.tabular.choosing import Rival, choose
 from grammarevo.tabular.encoding import learn_encoding
-from grammarevo.tabular.formula_front import Formula
-from grammarevo.tabular.formula_search import search_formulas
+from grammarevo.tabular.formulas.front import Formula
+from grammarevo.tabular.formulas.search import search_formulas
 from grammarevo.tabular.interruption import Interruption
 from grammarevo.tabular.model import Model
 
@@ -166,8 +166,8 @@ def _grammar(source: Any, names: list[str]) -> Grammar | None:
         return source
     sizes = {"dataset_n_vars": len(names)}
     try:
-        return as_grammar(source, sizes=sizes)
+        return grammar_of(source, sizes=sizes)
     except GrammarError as error:
         if "<column> is not defined" not in str(error):
             raise
-        return as_grammar(source, {"column": names}, sizes)
+        return grammar_of(source, {"column": names}, sizes)

@@ -7,10 +7,10 @@ from typing import IO
 
 import numpy as np
 
-from grammarevo.search.formats import inert
-from grammarevo.tabular.columns import Kind
+from grammarevo.search.saving.formats import inert
 from grammarevo.tabular.fit import Fit
-from grammarevo.tabular.reading import find_column, read_table
+from grammarevo.tabular.reading.columns import Kind
+from grammarevo.tabular.reading.table import find_column, read_table
 
 _ROWS_AT_ONCE = 20_000
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from grammarevo.errors import InputError, RunError, one_of
-from grammarevo.search.claiming import is_empty, new_run_folder
-from grammarevo.search.files import write_atomically
-from grammarevo.search.formats import explaining, read_versioned
-from grammarevo.tabular.columns import MARK_NAMES, MARKS
+from grammarevo.search.saving.claiming import is_empty, new_run_folder
+from grammarevo.search.saving.files import write_atomically
+from grammarevo.search.saving.formats import explaining, read_versioned
 from grammarevo.tabular.encoding import Encoding, Input
 from grammarevo.tabular.fit import Entry, Fit
-from grammarevo.tabular.marks import Notation
 from grammarevo.tabular.model import Model
+from grammarevo.tabular.reading.columns import MARK_NAMES, MARKS
+from grammarevo.tabular.reading.marks import Notation
 
 FIT_FILE = "fit.json"
 FORMAT, VERSION = "grammarevo fit", 1

@@ -28,9 +28,9 @@ import numpy as np  # noqa: E402
 
 from grammarevo import FormulaFitness, Grammar, solve  # noqa: E402
 from grammarevo.evaluation.expressions import parse_formula  # noqa: E402
-from grammarevo.tabular.default_grammar import default_grammar  # noqa: E402
-from grammarevo.tabular.formula_evolution import FormulaEvolution  # noqa: E402
-from grammarevo.tabular.formula_search import SEARCH_ROWS  # noqa: E402
+from grammarevo.tabular.formulas.default_grammar import default_grammar  # noqa: E402
+from grammarevo.tabular.formulas.evolution import FormulaEvolution  # noqa: E402
+from grammarevo.tabular.formulas.search import SEARCH_ROWS  # noqa: E402
 
 SYMBOLS = "add,sub,mul,div,sqrt,sin,tanh,exp,log,constant,variable"
 GRAMMAR = """

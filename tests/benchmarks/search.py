@@ -12,7 +12,7 @@ import numpy as np
 
 from grammarevo import load_problem, solve
 from grammarevo.algorithms import ALGORITHMS
-from grammarevo.evaluation.spreading import spread_calls
+from grammarevo.evaluation.workers.spreading import spread_calls
 
 TARGETS = {  # runs
     "hello": 20,

@@ -13,7 +13,7 @@ from grammarevo.evaluation.expressions import evaluate_formula
 from grammarevo.programs.layout import layout_of
 from grammarevo.programs.model import base_model
 from grammarevo.programs.sampling import draw
-from grammarevo.tabular.formula_evolution import FormulaEvolution
+from grammarevo.tabular.formulas.evolution import FormulaEvolution
 
 ARITHMETIC = (
     "<e> ::= <e>+<e> | <e>*<e> | (<e>-<e>) | aq(<e>,<e>) | tanh(<e>) | x0 | x1 | <float:-3..3>"

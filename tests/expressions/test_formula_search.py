@@ -11,9 +11,9 @@ from grammarevo.evaluation.expressions.formula import Language
 from grammarevo.programs.layout import layout_of
 from grammarevo.programs.model import base_model
 from grammarevo.programs.sampling import draw
-from grammarevo.tabular.default_grammar import default_grammar
-from grammarevo.tabular.formula_search import search_formulas
-from grammarevo.tabular.formula_text import written
+from grammarevo.tabular.formulas.default_grammar import default_grammar
+from grammarevo.tabular.formulas.search import search_formulas
+from grammarevo.tabular.formulas.text import written
 
 NAMES = ["a", "b", "c"]
 X = np.random.default_rng(0).uniform(1, 3, (200, 3))

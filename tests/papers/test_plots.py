@@ -13,7 +13,7 @@ from grammarevo import InputError, solve
 from grammarevo.cli import main
 from grammarevo.display import plots
 from grammarevo.display.probability_plots import snapshots_figure, trace_figure
-from grammarevo.search.traces import MOST_SNAPSHOTS, trace
+from grammarevo.search.comparing.traces import MOST_SNAPSHOTS, trace
 
 pytest.importorskip("matplotlib")
 AWKWARD = '<$s^$> ::= "$x^{$" | "_hidden" | "$\\\\oops$" <$s^$>'

@@ -9,7 +9,7 @@ import pytest
 from runs_support import GRAMMAR, distance, essence, is_gone, lines, wait_until, write_problem
 
 from grammarevo import InputError, load_problem, solve
-from grammarevo.evaluation.spreading import spread_calls
+from grammarevo.evaluation.workers.spreading import spread_calls
 
 distributed = pytest.importorskip("distributed")
 SMALL = {"seed": 2, "population": 30, "evaluations": 200, "max_size": 60}

@@ -20,7 +20,7 @@ from runs_support import (
 )
 
 from grammarevo import InputError, RunError, load_problem, solve
-from grammarevo.evaluation.spreading import spread_calls
+from grammarevo.evaluation.workers.spreading import spread_calls
 
 SMALL = {"seed": 2, "population": 30, "evaluations": 400, "max_size": 60}
 

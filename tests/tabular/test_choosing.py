@@ -11,7 +11,7 @@ from grammarevo.evaluation.expressions import parse_formula
 from grammarevo.tabular import GrammarClassifier, GrammarRegressor
 from grammarevo.tabular.choosing import choose
 from grammarevo.tabular.encoding import learn_encoding
-from grammarevo.tabular.linear import ridge
+from grammarevo.tabular.formulas.linear import ridge
 from grammarevo.tabular.model import Model
 
 

@@ -207,7 +207,7 @@ def test_a_sample_of_a_large_table_keeps_every_class(table, monkeypatch):
 
 @pytest.mark.parametrize(
     "step",
-    ["formula_search._finish", "learning.choose", "fitting._score", "saved_fit.save_fit"],
+    ["formulas.search._finish", "learning.choose", "validating._score", "saved_fit.save_fit"],
 )
 def test_ctrl_c_after_the_search_loses_nothing(table, monkeypatch, step):
     name, _, function = f"grammarevo.tabular.{step}".rpartition(".")

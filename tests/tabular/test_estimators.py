@@ -87,6 +87,6 @@ def test_a_target_whose_squares_overflow_is_refused(X):
 
 
 def test_the_search_needs_no_extra():
-    code = "import sys, grammarevo.tabular.formula_search; "
+    code = "import sys, grammarevo.tabular.formulas.search; "
     code += "assert not {'pandas', 'sklearn', 'sympy'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from grammarevo import InputError
-from grammarevo.tabular import reading
-from grammarevo.tabular.reading import find_column, read_table
+from grammarevo.tabular.reading import table as reading
+from grammarevo.tabular.reading.table import find_column, read_table
 
 CLEAN = "site,flow,y\nnorth,1.25,1200.5\nsouth,-2.5,3\nnorth,,4\nsouth,0.125,7\n"
 SEMICOLONS = CLEAN.replace(",", ";")

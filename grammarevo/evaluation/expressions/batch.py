@@ -7,7 +7,7 @@ from grammarevo.evaluation.expressions.compiler import Code, compile_programs
 from grammarevo.evaluation.expressions.interpreter import tape_for
 from grammarevo.evaluation.expressions.scoring import (
     MOST_ERRORS,
-    Scores,
+    Tally,
     score_formulas,
 )
 from grammarevo.evaluation.expressions.table import Table, aligned
@@ -61,7 +61,7 @@ class Batch:
         count, rows, waiting = len(self.programs), self.table.rows, self.runnable
         run = bits.run_length(rows)
         width = -(-rows // run) if packed is not None or rows <= MOST_ERRORS else 0
-        self.scores = Scores(np.empty(count), np.empty((count, width)), np.empty(count, np.int64))
+        self.scores = Tally(np.empty(count), np.empty((count, width)), np.empty(count, np.int64))
         _unscored(self.scores)
         if packed is not None:
             tape = np.empty((self.largest, bits.WORDS), np.int64)
@@ -99,7 +99,7 @@ def _runnable(sizes: Integers, limit: float) -> tuple[Integers, int]:
 
 
 @brief
-def _unscored(scores: Scores) -> None:
+def _unscored(scores: Tally) -> None:
     for program in range(len(scores.fitness)):
         scores.fitness[program], scores.rows[program] = np.inf, 0
         for group in range(scores.errors.shape[1]):

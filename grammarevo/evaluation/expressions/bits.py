@@ -4,7 +4,7 @@ import numpy as np
 
 from grammarevo.evaluation.expressions import operations as op
 from grammarevo.evaluation.expressions.compiler import Code, formula_of
-from grammarevo.evaluation.expressions.scoring import MOST_ERRORS, Scores
+from grammarevo.evaluation.expressions.scoring import MOST_ERRORS, Tally
 from grammarevo.evaluation.expressions.table import Table
 from grammarevo.programs.arrays import Integers
 from grammarevo.programs.kernels import count_ones, element, kernel
@@ -41,7 +41,7 @@ def _truth_table(opcode: int) -> int:
 
 @kernel
 def score_bits(
-    code: Code, programs: Integers, bits: Integers, run: int, tape: Integers, scores: Scores
+    code: Code, programs: Integers, bits: Integers, run: int, tape: Integers, scores: Tally
 ) -> None:
     """Count each program's wrong rows. One that is not purely Boolean is left with 0 rows run."""
     target, real = bits[-2], bits[-1]

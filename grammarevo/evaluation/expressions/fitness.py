@@ -16,7 +16,7 @@ from grammarevo.evaluation.expressions.compiler import vocabulary
 from grammarevo.evaluation.expressions.engine import Engine
 from grammarevo.evaluation.expressions.formula import Language, NestingError, Node, as_columns
 from grammarevo.evaluation.expressions.operations import Functions, default_names, is_name
-from grammarevo.evaluation.expressions.scoring import Scores, reference_score, score_outputs
+from grammarevo.evaluation.expressions.scoring import Tally, reference_score, score_outputs
 from grammarevo.evaluation.expressions.table import (
     ERRORS,
     HINGE,
@@ -141,7 +141,7 @@ class FormulaFitness:
             extra=-(-batch.tuning_rows // self.table.rows),
         )
 
-    def _score_in_numpy(self, batch: Batch, scores: Scores) -> None:
+    def _score_in_numpy(self, batch: Batch, scores: Tally) -> None:
         """Score the programs that the compiler refused, or say what is wrong with one."""
         refused = np.flatnonzero((batch.code.sizes == 0) & (batch.programs.sizes > 0))
         for index, text in zip(

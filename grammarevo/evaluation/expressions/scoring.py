@@ -20,7 +20,7 @@ FLAT = 1e-12
 HINGE_STEPS = 6
 
 
-class Scores(NamedTuple):
+class Tally(NamedTuple):
     """For each program: its fitness, its errors, and the rows that it was run on."""
 
     fitness: Floats
@@ -30,7 +30,7 @@ class Scores(NamedTuple):
 
 @kernel
 def score_formulas(
-    code: Code, programs: Integers, table: Table, tape: Floats, outputs: Floats, scores: Scores
+    code: Code, programs: Integers, table: Table, tape: Floats, outputs: Floats, scores: Tally
 ) -> None:
     """Score these programs, in the tape's precision. One that is not finite scores infinity."""
     for program in programs:

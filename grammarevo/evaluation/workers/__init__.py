@@ -1,0 +1,1 @@
+"""Calling a fitness in other processes, here or on a cluster."""

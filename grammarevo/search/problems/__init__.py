@@ -1,0 +1,1 @@
+"""A problem, and loading one from a module."""

@@ -1,0 +1,1 @@
+"""Saved runs: their folder, their files, and going on from them."""

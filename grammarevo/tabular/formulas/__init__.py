@@ -1,0 +1,1 @@
+"""The search for formulas, from its grammar to its finished front."""

@@ -1,0 +1,105 @@
+"""The front of loss against size that a user chooses from."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from grammarevo.evaluation.expressions import FormulaFitness
+from grammarevo.evaluation.expressions.table import HINGE
+from grammarevo.search.archive import size_front
+from grammarevo.tabular.formulas.finishing import Finisher
+from grammarevo.tabular.formulas.linear import log_odds_line
+from grammarevo.tabular.threads import each_formula
+
+MOST_FORMULAS = 48
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Formula:
+    """One expression: a prediction, or the log-odds of class 1. With more classes, one for each."""
+
+    expressions: tuple[str, ...]
+    programs: tuple[str, ...]  # the same without added scaling
+    size: int  # nodes, over all the expressions
+    loss: float  # on training rows: mean squared error, or the sum of each expression's log loss
+
+
+def finished_front(programs: Sequence[str], finisher: Finisher, refit: bool) -> list[Formula]:
+    """The formulas of these programs that beat every smaller one. Of very many, an even spread."""
+    fitness = finisher.fitness
+    formulas = each_formula(
+        lambda program: finished(program, finisher, refit),
+        _thinned(programs),
+        fitness.table.rows,
+        1 if fitness.language.functions else fitness.thread_count(),
+    )
+    formulas = [formula for formula in formulas if math.isfinite(formula.loss)]
+    sizes, losses = np.array([(each.size, each.loss) for each in formulas]).reshape(-1, 2).T
+    return [formulas[index] for index in size_front(sizes, losses)]
+
+
+def finished(program: str, finisher: Finisher, refit: bool) -> Formula:
+    """A program as the formula that is shown. With `refit`, its constants are first tuned again."""
+    fitness, table = finisher.fitness, finisher.fitness.table
+    classify, target = table.metric == HINGE, table.target[: table.rows]
+    nodes = fitness.language.parse(program)
+    if not table.scale:
+        nodes = finisher.tuned(nodes) if refit else nodes
+        nodes = nodes if classify else finisher.snapped(nodes)
+    outputs = fitness.outputs(nodes)
+    if not np.abs(outputs).max() < 1e150:
+        return Formula((program,), (program,), len(nodes), math.inf)
+    line = log_odds_line(outputs, target > 0) if classify else None
+    if table.scale:
+        expression = finisher.scaled(program, outputs, line)
+    else:
+        expression = program = finisher.text(nodes, line)
+    return measured(expression, program, fitness)
+
+
+def measured(expression: str, program: str, fitness: FormulaFitness) -> Formula:
+    """An expression with its size and its loss."""
+    classify, target = fitness.table.metric == HINGE, fitness.table.target[: fitness.table.rows]
+    nodes = fitness.language.parse(expression)
+    outputs = fitness.outputs(nodes)
+    losses = np.logaddexp(0, -target * outputs) if classify else (outputs - target) ** 2
+    return Formula((expression,), (program,), len(nodes), float(losses.mean()))
+
+
+def combined_front(fronts: list[list[Formula]]) -> list[Formula]:
+    """From every class's smallest formula on, take the step that gains most for each node."""
+    if len(fronts) == 1:
+        return fronts[0]
+    chosen, stages = [front[0] for front in fronts], []
+    while True:
+        stages.append(tuple(chosen))
+        steps = [
+            ((other.loss - now.loss) / (other.size - now.size), place, index)
+            for place, (now, front) in enumerate(zip(chosen, fronts))
+            for index, other in enumerate(front)
+            if other.size > now.size
+        ]
+        if not steps:
+            return [joined(stage) for stage in _thinned(stages)]
+        _, place, index = min(steps)
+        chosen[place] = fronts[place][index]
+
+
+def joined(parts: Sequence[Formula]) -> Formula:
+    """One formula from each class's."""
+    return Formula(
+        tuple(each.expressions[0] for each in parts),
+        tuple(each.programs[0] for each in parts),
+        sum(each.size for each in parts),
+        sum(each.loss for each in parts),
+    )
+
+
+def _thinned(items: Sequence[Item]) -> list[Item]:
+    places = np.linspace(len(items) - 1, 0, min(len(items), MOST_FORMULAS)).astype(int)
+    return [items[place] for place in places[::-1]]
