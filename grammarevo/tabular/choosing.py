@@ -100,7 +100,7 @@ class _Regression:
         if costs and min(costs) <= least and self.means[: len(sizes)].min() > self.floor:
             return self.rivals[int(np.argmin(costs))].model
         # With nearly a constant for each row, a small error proves nothing.
-        numbers = [sum(node.kind == "number" for node in each.nodes()[0]) for each in self.front]
+        numbers = [sum(node.kind == "number" for node in each.nodes[0]) for each in self.front]
         spare = rows - 1 - np.array(numbers)
         prices = np.where(spare > 0, self.nats * sizes * rows / np.maximum(spare, 1), np.inf)
         return self.front[self._least(prices)[0]]

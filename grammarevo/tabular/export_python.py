@@ -42,7 +42,7 @@ _READERS = {
 
 def as_module(model: "Model", by_name: bool) -> str:
     """`formula` takes the inputs that it uses; `predict` takes named columns, or an array."""
-    encoding, all_nodes = model.encoding, [fold_numbers(nodes) for nodes in model.nodes()]
+    encoding, all_nodes = model.encoding, [fold_numbers(nodes) for nodes in model.nodes]
     # A formula of no input still needs one, for the number of rows.
     used = {place: encoding.inputs[place] for place in model.used_inputs() or [0]}
     for node in (node for nodes in all_nodes for node in nodes):

@@ -1,11 +1,13 @@
 """A formula with all that it takes to apply it to a table."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from grammarevo.evaluation.expressions import Node, evaluate_formula, parse_formula
+from grammarevo.evaluation.expressions import Node, parse_formula
+from grammarevo.evaluation.expressions.formula import Language, as_columns
 from grammarevo.evaluation.expressions.operations import Functions
 from grammarevo.tabular.encoding import Encoding
 
@@ -33,6 +35,7 @@ class Model:
         joined = ", ".join(self.expressions)
         return f"[{joined}]" if len(self.expressions) > 1 else joined
 
+    @cached_property
     def nodes(self) -> list[list[Node]]:
         """Each expression in postfix order."""
         names = self.encoding.names
@@ -40,16 +43,12 @@ class Model:
 
     def used_inputs(self) -> list[int]:
         """The places of the inputs that the formula reads."""
-        return sorted(
-            {node.value for each in self.nodes() for node in each if node.kind == "column"}
-        )
+        return sorted({node.value for each in self.nodes for node in each if node.kind == "column"})
 
     def outputs(self, X: np.ndarray) -> np.ndarray:
         """Rows by expressions, from encoded rows."""
-        names = self.encoding.names
-        return np.column_stack(
-            [evaluate_formula(text, X, names, self.functions) for text in self.expressions]
-        )
+        language = Language(self.encoding.names, self.functions)
+        return np.column_stack([language.evaluate(nodes, as_columns(X)) for nodes in self.nodes])
 
     def baseline_outputs(self) -> np.ndarray:
         """The outputs that would predict the baseline."""
@@ -94,7 +93,7 @@ class Model:
         """The formula as a SymPy expression; with more than two classes, a list of them."""
         from grammarevo.tabular.export_sympy import as_sympy
 
-        expressions = [as_sympy(nodes, self.encoding.names) for nodes in self.nodes()]
+        expressions = [as_sympy(nodes, self.encoding.names) for nodes in self.nodes]
         return expressions if len(expressions) > 1 else expressions[0]
 
     def to_latex(self) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 from grammarevo.programs.arrays import Floats
 
 PROBES = 16_384
+LEVELS = 20  # a column with fewer values is left as it is
 JITTER = 0.05  # of a column's ranks
 REACH = 2  # beyond an end, in spans of the four values at that end
 MARGIN = 0.5  # of the target's range, by which an output may leave it
@@ -22,14 +23,18 @@ def probe_rows(X: Floats, columns: Iterable[int]) -> Floats:
     rng, rows = np.random.default_rng(0), len(X)
     chosen, probes = rng.integers(rows, size=PROBES), np.zeros((PROBES, X.shape[1]), order="F")
     for column in sorted(columns):
-        values, ordered = X[chosen, column], np.sort(X[:, column])
-        if rows > 4 and np.count_nonzero(np.diff(ordered)) >= min(rows / 4, 100):  # not discrete
-            low, high = ordered[[0, -1]] + REACH * (ordered[[0, -1]] - ordered[[3, -4]])
-            low = max(low, ordered[0] / 2) if ordered[0] >= 0 else low
-            ranks = 1 + ordered.searchsorted(values) + rng.normal(0, JITTER * rows + 1, PROBES)
-            reflected = rows + 1 - np.abs(rows + 1 - np.abs(ranks))
-            values = np.interp(reflected, np.arange(rows + 2), [low, *ordered, high])
-        probes[:, column] = values
+        order = X[:, column].argsort(kind="stable")
+        ordered, ranks = X[order, column], np.empty(rows)
+        if rows <= 4 or np.count_nonzero(np.diff(ordered)) < min(rows / 4, LEVELS):
+            probes[:, column] = X[chosen, column]
+            continue
+        low, high = ordered[[0, -1]] + REACH * (ordered[[0, -1]] - ordered[[3, -4]])
+        knots = np.r_[max(low, ordered[0] / 2) if ordered[0] >= 0 else low, ordered, high]
+        ranks[order] = np.arange(1, rows + 1)
+        moved = ranks[chosen] + rng.normal(0, JITTER * rows + 1, PROBES)
+        shares, below = np.modf(np.abs(rows + 1 - np.abs(rows + 1 - np.abs(moved))))  # reflected
+        places = below.astype(int).clip(0, rows)
+        probes[:, column] = knots[places] + shares * np.diff(knots)[places]
     return probes
 
 

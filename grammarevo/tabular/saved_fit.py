@@ -90,5 +90,5 @@ def _from_dict(data: dict[str, Any]) -> Fit:
         baseline=entry(data["baseline"]),
         **{name: data[name] for name in _AS_THEY_ARE},
     )
-    fit.model.nodes()  # so that a damaged formula is reported with its file
+    fit.model.used_inputs()  # so that a damaged formula is reported with its file
     return fit

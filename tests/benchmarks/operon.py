@@ -37,6 +37,7 @@ GRAMMAR = """
 <e> ::= (<e>+<e>) | (<e>-<e>) | (<e>*<e>) | (<e>/<e>) | sqrt(<e>) | sin(<e>) | tanh(<e>) | exp(<e>)
       | log(<e>) | x0 | x1 | x2 | x3 | x4 | 0.1 | 0.5 | 1.0 | 3.0 | 5.0
 """
+SPLITS = 15
 TABLES = "airfoil", "concrete", "yacht", "energy_heating", "wine_red"
 
 
@@ -142,7 +143,7 @@ def accuracy(quick):
     for name in TABLES[:1] if quick else TABLES:
         path = Path(os.environ["GRAMMAREVO_DATA"], "data", "tables", f"{name}.csv")
         table, scores, sizes = np.loadtxt(path, delimiter=",", skiprows=1), [], []
-        for seed in range(1 if quick else 5):
+        for seed in range(1 if quick else SPLITS):
             X, X_test, y, y_test = train_test_split(table[:, :-1], table[:, -1], random_state=seed)
             ours = GrammarRegressor(time=2.5, max_size=50, n_jobs=1, random_state=seed)
             peer = operon(

@@ -18,7 +18,7 @@ from grammarevo.programs.sampling import draw
 from grammarevo.programs.scores import WORST, Scores
 from grammarevo.tabular.formulas.edits import offspring
 
-MEMBERS, BATCH = 200, 600
+MEMBERS, BATCH = 200, 800
 AHEAD = 3
 """Batches that are bred before this one is scored, so that other cores need never wait.
 
