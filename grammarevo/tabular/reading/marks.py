@@ -12,7 +12,7 @@ from grammarevo.tabular.reading.cells import NumberCell, Row
 from grammarevo.tabular.reading.columns import MARK_NAMES, kind_of, loosely, possible_marks
 
 _CELLS_THAT_ARE_READ = 5_000
-_CELLS_OF_ANOTHER_COLUMN = 200
+_CELLS_OF_ANOTHER_COLUMN = 3, 200  # the fewest and the most; a wide table has more witnesses
 
 
 class Notation(NamedTuple):
@@ -34,10 +34,10 @@ class Witnesses:
                 self._votes[marks[0]] += 1
             elif marks:
                 self._doubts.append((line, cell.strip()))
+        others, (fewest, most) = sorted(names.keys() - read), _CELLS_OF_ANOTHER_COLUMN
+        cells = min(max(_CELLS_THAT_ARE_READ // max(len(others), 1), fewest), most)
         self._others = {
-            name: mark
-            for place, name in names.items()
-            if place not in read and (mark := _mark_of_column(head, place))
+            names[place]: mark for place in others if (mark := _mark_of_column(head, place, cells))
         }
 
     def shown(self) -> str | None:
@@ -80,14 +80,14 @@ def _marked(head: Sequence[Row], places: Collection[int]) -> Iterator[tuple[int,
                 yield line, cell
 
 
-def _mark_of_column(head: Sequence[Row], place: int) -> str | None:
+def _mark_of_column(head: Sequence[Row], place: int, most: int) -> str | None:
     """The one mark that suits a column. Remarks, lists and the like say nothing."""
     marks = set(MARK_NAMES)
-    for _, cell in islice(_marked(head, [place]), _CELLS_OF_ANOTHER_COLUMN):
+    for _, cell in islice(_marked(head, [place]), most):
         if cell.strip() != ".":
             marks.intersection_update(possible_marks(cell))
     if len(marks) != 1:
         return None
     texts = ("".join(row.cells[place : place + 1]).strip() for row in head)
-    cells = list(islice(filter(None, texts), _CELLS_OF_ANOTHER_COLUMN))
+    cells = list(islice(filter(None, texts), most))
     return marks.pop() if kind_of(cells, np.ones(len(cells))) == "number" else None
