@@ -15,7 +15,9 @@ import tempfile
 import time
 import zlib
 from collections import Counter
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -23,6 +25,8 @@ from runs_support import GRAMMAR, distance, essence, lines, start_command, wait_
 
 from grammarevo import load_run, solve
 from grammarevo.algorithms import ALGORITHMS
+from grammarevo.search.saving.folder import RunFolder
+from grammarevo.search.saving.journal import Journal
 
 
 def kills(quick):
@@ -149,8 +153,35 @@ def cluster(quick):
             )
 
 
+@contextmanager
+def clock_on_saving():
+    """Yield a list that gains the seconds of each outermost call into the saving code."""
+    spans, open_calls = [], []
+
+    def timed(method):
+        def call(*arguments, **keywords):
+            open_calls.append(time.perf_counter())
+            try:
+                return method(*arguments, **keywords)
+            finally:
+                began = open_calls.pop()
+                if not open_calls:
+                    spans.append(time.perf_counter() - began)
+
+        return call
+
+    def methods(kind):
+        return {name: timed(each) for name, each in vars(kind).items() if callable(each)}
+
+    with (
+        patch.multiple(RunFolder, **methods(RunFolder)),
+        patch.multiple(Journal, **methods(Journal)),
+    ):
+        yield spans
+
+
 def saving(quick):
-    """The same run with and without `out`, in turns."""
+    """The time inside the saving code; and the same run with and without `out`, in turns."""
     forms = {"one number": distance, "32 errors": lambda p: [distance(p) % 977] * 32}
     for (name, fitness), budget in itertools.product(forms.items(), (100_000, 500_000)):
         keywords = {"seed": 1, "evaluations": budget // (50 if quick else 1), "max_size": 60}
@@ -165,8 +196,12 @@ def saving(quick):
                 seconds.append(time.perf_counter() - began)
             shutil.rmtree("run")
             ratios.append(seconds[1] / seconds[0] - 1)
+        with clock_on_saving() as spans:
+            whole = solve(GRAMMAR, fitness, out="run", **keywords).seconds
+        shutil.rmtree("run")
         print(
-            f"{name}, {keywords['evaluations']:,} evaluations ({seconds[0]:.1f} s): saving costs "
+            f"{name}, {keywords['evaluations']:,} evaluations ({seconds[0]:.1f} s): "
+            f"{sum(spans) / whole:.1%} is spent saving, and a saved run takes "
             f"{statistics.median(ratios):+.1%} ({min(ratios):+.1%} to {max(ratios):+.1%})"
         )
 
