@@ -2,14 +2,16 @@
 
     GRAMMAREVO_DATA=FOLDER python tests/benchmarks/operon.py [--quick] [PART ...]
 
-speed     node-rows a second over whole searches on one core, without and with constant tuning
+speed     node-rows a second over whole searches on one core, without and with constant tuning;
+          the median of five seeds
 cores     the whole time of one search on two threads and on one; the median of five
 accuracy  held-out R² on the regression tables in FOLDER/data/tables: 2.5 s against Operon's 5 s
 million   peak memory and time of a fit to a million rows by 20 columns (needs no Operon)
 
 Our node-rows are counted as they are run, so a formula that is dropped after one block of rows
 counts for that block only. Operon's are its own counts of residual and Jacobian evaluations, times
-the rows, times the mean length of its last population. Its programs grow, so that favours it.
+the rows, times its programs' mean length. It shows only its last population, so the run is made
+again, off the clock, and stopped a quarter and three quarters of the way through.
 """
 
 import argparse
@@ -59,23 +61,28 @@ def operon(seconds, seed, **options):
     )
 
 
-def operon_rate(X, y, seconds, tuned):
+def operon_rate(X, y, seconds, tuned, seed):
     """Node-rows a second, and the mean size."""
-    model = operon(seconds, 0, optimizer_iterations=int(tuned), epsilon=0)
+    model = operon(seconds, seed, optimizer_iterations=int(tuned), epsilon=0)
     started = perf_counter()
     model.fit(np.asfortranarray(X), y)
     seconds = perf_counter() - started
-    size = np.mean([each.Genotype.Length for each in model.individuals_])
-    passes = model.stats_["residual_evaluations"] + model.stats_["jacobian_evaluations"]
-    return passes * size * len(X) / seconds, size
+    stats, lengths = dict(model.stats_), []
+    for share in 0.25, 0.75:
+        model.set_params(generations=max(round(share * stats["generations"]), 1), max_time=10**6)
+        lengths += [
+            each.Genotype.Length for each in model.fit(np.asfortranarray(X), y).individuals_
+        ]
+    passes = stats["residual_evaluations"] + stats["jacobian_evaluations"]
+    return passes * np.mean(lengths) * len(X) / seconds, np.mean(lengths)
 
 
-def our_rate(X, y, tuned, threads=1, **budget):
+def our_rate(X, y, tuned, threads=1, seed=0, **budget):
     """The same for `auto` on a plain grammar or, tuned, for the search that `fit` runs."""
     fitness = FormulaFitness(X, y, metric="mse", scale=not tuned, threads=threads)
     grammar = default_grammar(X, y, fitness.names)[0] if tuned else Grammar.from_text(GRAMMAR)
     algorithm = FormulaEvolution if tuned else None
-    result = solve(grammar, fitness, algorithm=algorithm, seed=0, max_size=50, **budget)
+    result = solve(grammar, fitness, algorithm=algorithm, seed=seed, max_size=50, **budget)
     return fitness.node_rows / result.seconds, np.mean([each.mean_size for each in result.history])
 
 
@@ -92,10 +99,17 @@ def speed(quick):
         load_kernels(tuned)
         for rows in [1_024] if quick else [20, 1_024, 100_000]:
             X, y = vladislavleva(rows)
-            ours, theirs = our_rate(X, y, tuned, time=seconds), operon_rate(X, y, seconds, tuned)
+            runs = [
+                (
+                    our_rate(X, y, tuned, seed=seed, time=seconds),
+                    operon_rate(X, y, seconds, tuned, seed),
+                )
+                for seed in range(1 if quick else 5)
+            ]
+            ours, theirs = np.median(runs, axis=0)
             cells = " | ".join(f"{rate / 1e9:.2f} ({size:.0f})" for rate, size in (ours, theirs))
             print(
-                f"| {rows:,} | {'yes' if tuned else 'no'} | {cells} | {ours[0] / theirs[0]:.1f} |"
+                f"| {rows:,} | {'yes' if tuned else 'no'} | {cells} | {ours[0] / theirs[0]:.2f} |"
             )
 
 
