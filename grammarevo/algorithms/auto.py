@@ -115,11 +115,11 @@ class Auto(Algorithm):
         # The model is the main line's. Scouts that drew on it would only follow that line.
         modelled = counts[: REGROW + 1].sum()
         mothers[:modelled] = pool.parents[rng.integers(0, len(pool.parents), modelled)]
-        learned = self.lesson.learned(self.base)
-        children = breed(pool.programs, counts, mothers, fathers, self.base, learned, rng)
+        learned, homes = self.lesson.learned(self.base), pool.homes[mothers]
+        room = self.islands.max_size[homes]
+        children = breed(pool.programs, counts, mothers, fathers, room, self.base, learned, rng)
 
-        homes = pool.homes[mothers]
-        fits = children.within(self.base.limits) & (children.sizes <= self.islands.max_size[homes])
+        fits = children.within(self.base.limits)
         new = self.novelty.unseen(
             children, rng.permutation(fits.nonzero()[0]), self.setup.population
         )

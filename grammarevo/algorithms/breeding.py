@@ -85,11 +85,15 @@ def breed(
     counts: Integers,
     mothers: Integers,
     fathers: Integers,
+    room: Integers,
     base: Model,
     learned: Learned,
     rng: np.random.Generator,
 ) -> Population:
-    """A child of each mother: so many from each source, in turn. Some may break the limits."""
+    """A child of each mother: so many from each source, in turn.
+
+    One that outgrows its `room` is empty, and others may be too deep.
+    """
     ends = counts.cumsum().tolist()
     edited, tuned = mothers[: ends[HOIST]], mothers[ends[HOIST] :]
     cuts = np.concatenate(
@@ -114,7 +118,8 @@ def breed(
     donors = np.concatenate(
         [len(pool) + np.arange(grown), fathers[grown : ends[CROSS]], edited[ends[CROSS] :]]
     )
-    children = edit(material, Edits(EDITS[:TUNE].repeat(counts[:TUNE]), edited, cuts, donors), rng)
+    edits = Edits(EDITS[:TUNE].repeat(counts[:TUNE]), edited, cuts, donors)
+    children = edit(material, edits, rng, room)
     return Population.join([children, nudge(pool, tuned, rng)]) if len(tuned) else children
 
 

@@ -38,13 +38,30 @@ def random_nodes(population: Population, programs: Integers, rng: np.random.Gene
     return population.offsets[programs] + places.astype(np.int64)
 
 
-def edit(population: Population, edits: Edits, rng: np.random.Generator) -> Population:
-    """Make the edits. One that finds no node of the right symbol leaves the mother as she is."""
+def edit(
+    population: Population, edits: Edits, rng: np.random.Generator, room: Integers | None = None
+) -> Population:
+    """Make the edits. One that finds no node of the right symbol leaves the mother as she is.
+
+    A child with more nodes than its `room` is left empty, which spares all further work on it.
+    """
     starts, stops = np.empty((2, len(edits.kind), 5), np.int64)
     symbols = population.layout.symbol[population.productions]
     draws = rng.random(len(edits.kind))
     _plan(symbols, population.ends, population.offsets, *edits, draws, starts, stops)
+    if room is not None:
+        _empty_oversized(starts, stops, room)
     return population.assemble(starts, stops)
+
+
+@kernel
+def _empty_oversized(starts: Integers, stops: Integers, room: Integers) -> None:
+    for child in range(len(starts)):
+        size = 0
+        for run in range(starts.shape[1]):
+            size += stops[child, run] - starts[child, run]
+        for run in range(starts.shape[1]):
+            stops[child, run] = stops[child, run] if size <= room[child] else starts[child, run]
 
 
 def graft(

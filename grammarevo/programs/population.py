@@ -91,10 +91,10 @@ class Population:
         return np.flatnonzero(self.productions >= self.layout.first_constant)
 
     def within(self, limits: Limits) -> Flags:
-        """Which programs keep to the limits. All must be valid."""
-        fits = self.sizes <= limits.max_size
+        """Which programs are valid and keep to the limits."""
+        fits = (self.sizes > 0) & (self.sizes <= limits.max_size)
         if limits.max_depth < limits.max_size:
-            fits &= self.shape.height[self.offsets[:-1]] <= limits.max_depth
+            fits[fits] = self.shape.height[self.offsets[:-1][fits]] <= limits.max_depth
         return fits
 
     def same_as(self, other: "Population") -> bool:

@@ -225,3 +225,21 @@ def test_a_stuck_main_line_restarts():
         **options,
     )
     assert ages.count(0) >= 2
+
+
+@given(naive.grammars(), st.integers(1, 60))
+def test_an_edit_with_room_empties_only_the_children_that_outgrow_it(grammar, most):
+    programs = draw(base_model(layout_of(grammar), 60), 20, np.random.default_rng(0), "ptc2")
+    everyone = np.arange(20)
+    cuts = variation.random_nodes(programs, everyone, np.random.default_rng(1))
+    edits = variation.Edits(
+        np.full(20, variation.TRANSPLANT), everyone, cuts, everyone[::-1].copy()
+    )
+    free, held = (
+        variation.edit(programs, edits, np.random.default_rng(2), room)
+        for room in (None, np.full(20, most))
+    )
+    fitting = np.flatnonzero(free.sizes <= most)
+    assert np.flatnonzero(held.sizes).tolist() == fitting.tolist()
+    assert held.take(fitting).same_as(free.take(fitting))
+    assert held.within(Limits(most, 3)).tolist() == free.within(Limits(most, 3)).tolist()
