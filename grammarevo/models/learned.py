@@ -77,10 +77,11 @@ def as_grammar(model: Model) -> Grammar:
         symbols[state] = Reference(name)
 
     def written(production: int, probability: float, children: tuple[int, ...]) -> Production:
-        below = (symbols[merged[child]] for child in children)
         parts = layout.alternatives[production].symbols
-        filled = tuple(part if isinstance(part, str) else next(below) for part in parts)
-        return Production(filled, probability)
+        if children:
+            below = (symbols[merged[child]] for child in children)
+            parts = tuple(part if isinstance(part, str) else next(below) for part in parts)
+        return Production(parts, probability)
 
     rules = (
         Rule(reference.name, tuple(written(*each) for each in reached[state]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,12 +45,15 @@ class Population:
         """The programs of all the parts, in order."""
         if len(parts) == 1:
             return parts[0]
-        return cls(
+        joined = cls(
             parts[0].layout,
             np.concatenate([part.productions for part in parts]),
             np.concatenate([part.values for part in parts]),
             offsets_of(np.concatenate([part.sizes for part in parts])),
         )
+        if all(part._text_is_reusable for part in parts):
+            vars(joined)["rendered"] = reduce(Rendered.then, (part.rendered for part in parts))
+        return joined
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -82,6 +85,11 @@ class Population:
         """Every program's text, as bytes."""
         return render(self.layout, self.productions, self.values, self.offsets)
 
+    @property
+    def _text_is_reusable(self) -> bool:
+        """Text that was rendered to find repeats is copied on, which is quicker than rendering."""
+        return "rendered" in vars(self) and not self.layout.constants
+
     def texts(self) -> list[str]:
         """Every program's text."""
         return self.rendered.texts()
@@ -107,21 +115,27 @@ class Population:
 
     def take(self, programs: Integers) -> "Population":
         """The programs at these indices."""
-        return self.assemble(self.offsets[programs][:, None], self.offsets[programs + 1][:, None])
+        taken = self.assemble(self.offsets[programs][:, None], self.offsets[programs + 1][:, None])
+        if self._text_is_reusable:
+            vars(taken)["rendered"] = self.rendered.take(programs)
+        return taken
 
     def none(self) -> "Population":
         """No programs, of the same grammar."""
         return self.take(np.arange(0))
 
     def part(self, start: int, stop: int) -> "Population":
-        """The programs `start` up to `stop`, with no copying."""
+        """The programs `start` up to `stop`, with no copying of nodes."""
         if stop - start == len(self):
             return self
         offsets = self.offsets[start : stop + 1]
         nodes = slice(offsets[0], offsets[-1])
-        return Population(
+        part = Population(
             self.layout, self.productions[nodes], self.values[nodes], offsets - offsets[0]
         )
+        if self._text_is_reusable:
+            vars(part)["rendered"] = self.rendered.take(start + np.arange(len(part)))
+        return part
 
     def assemble(self, starts: Integers, stops: Integers) -> "Population":
         """One program for each row: that row's runs of nodes, joined."""

@@ -32,6 +32,30 @@ class Rendered(NamedTuple):
         bounds = zip(self.offsets.tolist(), self.offsets[1:].tolist())
         return [data[start : stop - 1].decode(errors="surrogatepass") for start, stop in bounds]
 
+    def take(self, texts: Integers) -> "Rendered":
+        """The texts at these indices. No constants may be marked in them."""
+        data, offsets = _gather(self.data, self.offsets[texts], self.offsets[texts + 1])
+        return self._replace(data=data, offsets=offsets)
+
+    def then(self, other: "Rendered") -> "Rendered":
+        """These texts and then those. No constants may be marked in them."""
+        offsets = np.concatenate([self.offsets, other.offsets[1:] + len(self.data)])
+        return self._replace(data=np.concatenate([self.data, other.data]), offsets=offsets)
+
+
+@allocating
+def _gather(data: Integers, starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
+    offsets = np.empty(len(starts) + 1, np.int64)
+    offsets[0] = 0
+    for text in range(len(starts)):
+        offsets[text + 1] = offsets[text] + stops[text] - starts[text]
+    out = np.empty(offsets[-1], np.uint8)
+    for text in range(len(starts)):
+        start, at = starts[text], offsets[text]
+        for byte in range(stops[text] - start):
+            out[np.uint64(at + byte)] = data[np.uint64(start + byte)]
+    return out, offsets
+
 
 class _Pieces(NamedTuple):
     """The text before, between and after the children of each production."""

@@ -1,12 +1,16 @@
 import pickle
 
+import naive
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
 from grammarevo import Grammar, map_codons
 from grammarevo.programs import fingerprints
+from grammarevo.programs.layout import layout_of
+from grammarevo.programs.model import base_model
 from grammarevo.programs.population import Population
+from grammarevo.programs.sampling import draw
 
 
 @given(st.lists(st.lists(st.integers(0, 9000), max_size=40), max_size=5), st.integers(1, 200))
@@ -30,6 +34,17 @@ def test_two_trees_with_one_text_differ_only_by_tree():
     assert programs.texts() == ["x+x+x"] * 2
     assert len(set(fingerprints.of_programs(programs, by_tree=False))) == 1
     assert len(set(fingerprints.of_programs(programs, by_tree=True))) == 2
+
+
+@given(naive.grammars(), st.lists(st.integers(0, 9), max_size=12), st.integers(0, 10))
+def test_text_that_is_carried_along_is_the_text_that_would_be_rendered(grammar, picks, start):
+    programs = draw(base_model(layout_of(grammar), 60), 10, np.random.default_rng(0), "ptc2")
+    texts = programs.texts()
+    taken = programs.take(np.array(picks, np.int64))
+    joined = Population.join([taken, programs.part(start, 10), programs])
+    assert joined.texts() == [texts[each] for each in picks] + texts[start:] + texts
+    afresh = pickle.loads(pickle.dumps(joined))
+    assert all(map(np.array_equal, joined.rendered, afresh.rendered))
 
 
 def test_rows_that_differ_in_sign_or_order_have_different_fingerprints():
