@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,7 +52,7 @@ class Population:
             offsets_of(np.concatenate([part.sizes for part in parts])),
         )
         if all(part._text_is_reusable for part in parts):
-            vars(joined)["rendered"] = reduce(Rendered.then, (part.rendered for part in parts))
+            vars(joined)["rendered"] = Rendered.join([part.rendered for part in parts])
         return joined
 
     def __len__(self) -> int:

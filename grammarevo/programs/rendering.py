@@ -1,5 +1,6 @@
 """Derivations to text, in compiled code."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -37,10 +38,12 @@ class Rendered(NamedTuple):
         data, offsets = _gather(self.data, self.offsets[texts], self.offsets[texts + 1])
         return self._replace(data=data, offsets=offsets)
 
-    def then(self, other: "Rendered") -> "Rendered":
-        """These texts and then those. No constants may be marked in them."""
-        offsets = np.concatenate([self.offsets, other.offsets[1:] + len(self.data)])
-        return self._replace(data=np.concatenate([self.data, other.data]), offsets=offsets)
+    @classmethod
+    def join(cls, parts: Sequence["Rendered"]) -> "Rendered":
+        """The texts of all the parts, in order. No constants may be marked in them."""
+        lengths = np.concatenate([part.offsets[1:] - part.offsets[:-1] for part in parts])
+        data = np.concatenate([part.data for part in parts])
+        return parts[0]._replace(data=data, offsets=offsets_of(lengths))
 
 
 @allocating
