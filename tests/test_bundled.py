@@ -8,7 +8,7 @@ import pytest
 
 from grammarevo import load_problem, parse_program, sample, solve
 from grammarevo.grammars import _synthesis, count_odds, median, regex, santa_fe, smallest
-from grammarevo.search.problems.loading import bundled
+from grammarevo.problems.loading import bundled
 
 
 def function(parameters, turns, *lines):

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "grammarevo"
-LAYERS = ["errors", "grammar", "programs", "models", "algorithms", "evaluation", "search"]
-LAYERS += ["tabular", "display", "cli"]
+LAYERS = ["errors", "grammar", "programs", "models", "operators", "algorithms", "evaluation"]
+LAYERS += ["problems", "search", "storage", "solving", "comparison", "tabular", "display", "cli"]
 DISPLAY_HOOKS = ("__rich__", "_repr_html_")
 
 

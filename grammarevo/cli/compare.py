@@ -8,7 +8,7 @@ import click
 
 from grammarevo.cli import INTERRUPTED, comparison_options, options
 from grammarevo.cli.output import json_output
-from grammarevo.search.saving.files import write_requested
+from grammarevo.storage.files import write_requested
 
 
 @click.command()
@@ -46,11 +46,11 @@ def command(
     PROBLEM is a .py file or the name of a bundled problem. Each run is saved as it finishes, and
     Ctrl-C reports on the finished ones.
     """
+    from grammarevo.comparison.comparison import compare
     from grammarevo.display.comparison import comparison_view
     from grammarevo.display.comparison_progress import watching
     from grammarevo.display.text import console_on, plain
-    from grammarevo.search.comparing.comparison import compare
-    from grammarevo.search.saving.claiming import folder_for
+    from grammarevo.storage.claiming import folder_for
 
     given = options.given(keywords)
     options.check_saving(keywords["out"], no_save, keywords["resume"])

@@ -66,7 +66,7 @@ def command(
     from grammarevo.display.formulas import fit_view
     from grammarevo.display.progress import Progress
     from grammarevo.display.text import console_on
-    from grammarevo.search.saving.claiming import claimed, folder_for
+    from grammarevo.storage.claiming import claimed, folder_for
     from grammarevo.tabular.interruption import Interruption
     from grammarevo.tabular.learning import Options
     from grammarevo.tabular.reading.dataset import read_dataset

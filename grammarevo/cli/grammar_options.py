@@ -54,8 +54,8 @@ def takes_grammar(command: Callable[..., None]) -> Callable[..., None]:
 def _load(source: str, size: list[list[str]], rule: list[list[str]], settings: Any) -> Grammar:
     path = Path(source)
     if path.suffix.lower() == ".py" or not (path.suffix or path.exists()):
+        from grammarevo.problems.loading import load_problem
         from grammarevo.search.pairs import read_settings
-        from grammarevo.search.problems.loading import load_problem
 
         if size or rule:
             raise click.UsageError("A problem module gives its own sizes and rules.")

@@ -20,8 +20,8 @@ def command(folder: Path, out: Path | None) -> None:
     The page needs no other file and no network. None of the problem's code is run.
     """
     from grammarevo.display.report import report_page
-    from grammarevo.search.saving.files import write_requested
-    from grammarevo.search.saving.saved import load_run
+    from grammarevo.storage.files import write_requested
+    from grammarevo.storage.saved import load_run
 
     if out and out.is_file() and out.suffix.lower() not in (".html", ".htm"):
         raise click.UsageError(f"{out} exists, and only an .html file is ever replaced.")

@@ -30,10 +30,10 @@ def command(
     """
     from grammarevo.display.results import score_view
     from grammarevo.display.text import console_on
+    from grammarevo.problems.loading import load_problem
     from grammarevo.programs.parsing import parse_program, read_program
-    from grammarevo.search.problems.loading import load_problem
-    from grammarevo.search.saving.formats import without_infinities
     from grammarevo.search.scoring import score_program
+    from grammarevo.storage.formats import without_infinities
 
     if (program is None) == (file is None):
         raise click.UsageError("Give either PROGRAM or --file.")

@@ -20,7 +20,7 @@ def command(folder: Path, as_json: bool, program: bool, bnf: bool, **sections: A
     None of the problem's code is run.
     """
     from grammarevo.display.results import show
-    from grammarevo.search.saving.saved import load_run
+    from grammarevo.storage.saved import load_run
 
     if as_json + program + bnf > 1:
         raise click.UsageError("Give only one of --json, --program and --bnf.")

@@ -83,9 +83,9 @@ def _solve(
     **keywords: Any,
 ) -> "Result":
     from grammarevo.grammar.diagnostics import join_diagnostics
-    from grammarevo.search.problems.loading import load_for_run
-    from grammarevo.search.saving.claiming import folder_for
-    from grammarevo.search.solving import run_search
+    from grammarevo.problems.loading import load_for_run
+    from grammarevo.solving import run_search
+    from grammarevo.storage.claiming import folder_for
 
     problem = load_for_run(source, settings, resumed=out if keywords["resume"] else None)
     for warning in problem.origin.warnings if problem.origin else ():

@@ -44,12 +44,12 @@ def command(
     PROBLEM is a .py file or the name of a bundled problem. The last probabilities are printed;
     --plot, --tables and --json show how they came about.
     """
+    from grammarevo.comparison.traces import trace
     from grammarevo.display.comparison import traces_view
     from grammarevo.display.plots import save_figure
     from grammarevo.display.probability_plots import snapshots_figure, trace_figure
     from grammarevo.display.progress import Progress
     from grammarevo.display.text import console_on
-    from grammarevo.search.comparing.traces import trace
 
     with json_output(as_json) as print_json:
         with Progress(quiet) as progress:

@@ -7,11 +7,11 @@ from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderR
 from rich.table import Table
 from rich.text import Text
 
+from grammarevo.comparison.comparison import Comparison
+from grammarevo.comparison.statistics import Contrast, Summary
+from grammarevo.comparison.traces import Trace
 from grammarevo.display.models import model_view
 from grammarevo.display.text import counted, duration, number, one_line, plain, plain_table
-from grammarevo.search.comparing.comparison import Comparison
-from grammarevo.search.comparing.statistics import Contrast, Summary
-from grammarevo.search.comparing.traces import Trace
 
 SIGNIFICANT = 0.05
 MEASURES = {

@@ -7,9 +7,9 @@ from time import monotonic
 
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
+from grammarevo.comparison.comparison import Watcher
+from grammarevo.comparison.trials import Trial
 from grammarevo.display.text import console_on, counted, duration
-from grammarevo.search.comparing.comparison import Watcher
-from grammarevo.search.comparing.trials import Trial
 
 QUIET_SECONDS = 5.0  # between plain lines of progress
 

@@ -12,7 +12,7 @@ from grammarevo.display.choosing import spread
 from grammarevo.errors import require
 from grammarevo.programs.arrays import Floats
 from grammarevo.search.result import Result
-from grammarevo.search.saving.files import write_requested
+from grammarevo.storage.files import write_requested
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

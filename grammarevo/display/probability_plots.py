@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from grammarevo.comparison.traces import Snapshot, Trace
 from grammarevo.display.choosing import largest
 from grammarevo.display.plots import add_legend, line_styles, name_axes, new_figure, shortened
 from grammarevo.errors import InputError
 from grammarevo.models.learned import ProbabilityTable
 from grammarevo.programs.arrays import Floats
-from grammarevo.search.comparing.traces import Snapshot, Trace
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

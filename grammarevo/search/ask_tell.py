@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 from grammarevo.errors import InputError
+from grammarevo.problems.grammar_source import names_a_grammar
 from grammarevo.search.loop import Loop
-from grammarevo.search.problems.grammar_source import names_a_grammar
 from grammarevo.search.result import Result
 from grammarevo.search.summary import summarise
 

@@ -5,8 +5,8 @@ from contextlib import closing
 
 from grammarevo.evaluation.scored import Piece, Request, Scored, Scorer
 from grammarevo.programs.population import Population
-from grammarevo.search.saving.journal import Journal
 from grammarevo.search.watch import Watch
+from grammarevo.storage.journal import Journal
 
 
 class InOrder:

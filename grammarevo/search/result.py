@@ -6,7 +6,7 @@ from typing import Any
 from grammarevo.grammar import Grammar
 from grammarevo.models.learned import ProbabilityTable
 from grammarevo.programs.tree import Tree
-from grammarevo.search.saving.formats import finite
+from grammarevo.storage.formats import finite
 
 
 @dataclass(frozen=True)

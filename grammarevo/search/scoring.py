@@ -6,10 +6,10 @@ from typing import Any
 
 from grammarevo.errors import RunError
 from grammarevo.evaluation.scored import NOT_A_NUMBER, Request, Scored, Scorer
+from grammarevo.problems.problem import Problem
 from grammarevo.programs.tree import Tree
 from grammarevo.search.ask_tell import Search
-from grammarevo.search.problems.problem import Problem
-from grammarevo.search.solving import scorer_for
+from grammarevo.solving import scorer_for
 
 
 def score_program(problem: Problem, tree: Tree) -> dict[str, Any]:

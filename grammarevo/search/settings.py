@@ -8,11 +8,11 @@ from typing import Any
 
 from grammarevo.algorithms import ALGORITHMS, DEFAULT_ALGORITHM, algorithm_named
 from grammarevo.errors import InputError, one_of, real_number, suggest, whole_number
+from grammarevo.problems.loading import OPTIONAL_NAMES, load_for_run
+from grammarevo.problems.neighbours import bring_back_neighbours
+from grammarevo.problems.problem import Problem
 from grammarevo.programs.sampling import METHODS
 from grammarevo.programs.tree import Tree
-from grammarevo.search.problems.loading import OPTIONAL_NAMES, load_for_run
-from grammarevo.search.problems.neighbours import bring_back_neighbours
-from grammarevo.search.problems.problem import Problem
 
 DEFAULT_EVALUATIONS = 100_000
 LARGEST_POPULATION = 10_000_000

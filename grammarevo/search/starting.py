@@ -5,8 +5,8 @@ import numpy as np
 from grammarevo.algorithms.base import Algorithm, Setup
 from grammarevo.errors import InputError
 from grammarevo.evaluation.compiled import CompiledFitness
+from grammarevo.problems.problem import Problem
 from grammarevo.programs.model import Model
-from grammarevo.search.problems.problem import Problem
 from grammarevo.search.seeding import initial_programs
 from grammarevo.search.settings import Settings
 

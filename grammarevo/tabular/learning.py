@@ -12,7 +12,7 @@ from grammarevo.errors import InputError, require, whole_number
 from grammarevo.evaluation.expressions.fitness import default_threads
 from grammarevo.evaluation.expressions.operations import Functions
 from grammarevo.grammar import Grammar, GrammarError
-from grammarevo.search.problems.grammar_source import grammar_of
+from grammarevo.problems.grammar_source import grammar_of
 from grammarevo.search.settings import Settings
 from grammarevo.search.summary import PRESSING
 from grammarevo.tabular.choosing import Rival, choose

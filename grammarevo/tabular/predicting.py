@@ -7,7 +7,7 @@ from typing import IO
 
 import numpy as np
 
-from grammarevo.search.saving.formats import inert
+from grammarevo.storage.formats import inert
 from grammarevo.tabular.fit import Fit
 from grammarevo.tabular.reading.columns import Kind
 from grammarevo.tabular.reading.table import find_column, read_table

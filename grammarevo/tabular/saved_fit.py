@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from grammarevo.errors import InputError, RunError, one_of
-from grammarevo.search.saving.claiming import is_empty, new_run_folder
-from grammarevo.search.saving.files import write_atomically
-from grammarevo.search.saving.formats import explaining, read_versioned
+from grammarevo.storage.claiming import is_empty, new_run_folder
+from grammarevo.storage.files import write_atomically
+from grammarevo.storage.formats import explaining, read_versioned
 from grammarevo.tabular.encoding import Encoding, Input
 from grammarevo.tabular.fit import Entry, Fit
 from grammarevo.tabular.model import Model

@@ -25,8 +25,8 @@ from runs_support import GRAMMAR, distance, essence, lines, start_command, wait_
 
 from grammarevo import load_run, solve
 from grammarevo.algorithms import ALGORITHMS
-from grammarevo.search.saving.folder import RunFolder
-from grammarevo.search.saving.journal import Journal
+from grammarevo.storage.folder import RunFolder
+from grammarevo.storage.journal import Journal
 
 
 def kills(quick):

@@ -11,9 +11,9 @@ from click.testing import CliRunner
 
 from grammarevo import InputError, solve
 from grammarevo.cli import main
+from grammarevo.comparison.traces import MOST_SNAPSHOTS, trace
 from grammarevo.display import plots
 from grammarevo.display.probability_plots import snapshots_figure, trace_figure
-from grammarevo.search.comparing.traces import MOST_SNAPSHOTS, trace
 
 pytest.importorskip("matplotlib")
 AWKWARD = '<$s^$> ::= "$x^{$" | "_hidden" | "$\\\\oops$" <$s^$>'

@@ -4,8 +4,8 @@ import math
 
 import pytest
 
-from grammarevo.search.comparing.statistics import Design, contrasts, holm, summarise_trials
-from grammarevo.search.comparing.trials import Trial
+from grammarevo.comparison.statistics import Design, contrasts, holm, summarise_trials
+from grammarevo.comparison.trials import Trial
 
 PLAIN = Design(maximize=False, solvable=True, tested=False, target=0, weights={"{}": 1})
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from grammarevo import InputError, compare
-from grammarevo.search.saving.claiming import claimed, folder_for
+from grammarevo.storage.claiming import claimed, folder_for
 
 
 @pytest.fixture(autouse=True)

@@ -22,7 +22,7 @@ from runs_support import (
 from grammarevo import FormulaFitness, Grammar, InputError, load_problem, load_run, solve
 from grammarevo.algorithms import ALGORITHMS
 from grammarevo.evaluation import in_process
-from grammarevo.search.saving import folder, journal
+from grammarevo.storage import folder, journal
 
 SMALL = {"seed": 3, "population": 40, "max_size": 60, "max_depth": 7}
 DISTANCE = "def fitness(program):\n    return abs(eval(program) - 1234.5)\n"

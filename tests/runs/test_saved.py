@@ -9,9 +9,9 @@ import pytest
 from runs_support import GRAMMAR, distance, essence, write_problem
 
 from grammarevo import Grammar, InputError, RunError, load_run, solve
-from grammarevo.search.saving.claiming import new_run_folder
-from grammarevo.search.saving.files import write_atomically
-from grammarevo.search.saving.saved import saved_settings
+from grammarevo.storage.claiming import new_run_folder
+from grammarevo.storage.files import write_atomically
+from grammarevo.storage.saved import saved_settings
 
 VERSION_1 = Path(__file__).parent / "version_1"
 SMALL = {"evaluations": 200, "seed": 1, "max_size": 40}

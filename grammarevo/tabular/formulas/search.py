@@ -15,12 +15,12 @@ from grammarevo.evaluation.expressions.fitness import SCALING_NOTE
 from grammarevo.evaluation.expressions.operations import Functions, default_names
 from grammarevo.evaluation.expressions.table import HINGE, ROUGH_ROWS
 from grammarevo.grammar import Grammar
+from grammarevo.problems.problem import Problem
 from grammarevo.programs.arrays import Floats, Integers
 from grammarevo.programs.sampling import generator
 from grammarevo.programs.tree import Tree
-from grammarevo.search.problems.problem import Problem
 from grammarevo.search.result import Result
-from grammarevo.search.solving import solve
+from grammarevo.solving import solve
 from grammarevo.tabular.formulas.default_grammar import default_grammar
 from grammarevo.tabular.formulas.evolution import FormulaEvolution
 from grammarevo.tabular.formulas.finishing import Finisher

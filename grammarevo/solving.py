@@ -14,17 +14,17 @@ from grammarevo.evaluation.function import Caller
 from grammarevo.evaluation.in_process import InProcess
 from grammarevo.evaluation.scored import Request, Scored, Scorer
 from grammarevo.grammar import Grammar
+from grammarevo.problems.loading import load_for_run
 from grammarevo.programs.arrays import Floats
 from grammarevo.programs.population import Population
 from grammarevo.search.ask_tell import Search
 from grammarevo.search.ordering import InOrder
-from grammarevo.search.problems.loading import load_for_run
 from grammarevo.search.rescue import standing_by, why_rescued
 from grammarevo.search.result import Result
 from grammarevo.search.watch import Watch
 
 if TYPE_CHECKING:
-    from grammarevo.search.saving.folder import RunFolder
+    from grammarevo.storage.folder import RunFolder
 
 Callback = Callable[[Search], Any]
 
@@ -90,7 +90,7 @@ def run_search(
     with ExitStack() as stack:
         folder = None
         if out is not None:
-            from grammarevo.search.saving.folder import RunFolder
+            from grammarevo.storage.folder import RunFolder
 
             folder = stack.enter_context(closing(RunFolder(out, resume)))
             keywords = dict(folder.keywords(keywords))

@@ -8,14 +8,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
+from grammarevo.comparison.trials import Job, Plan, Trial
 from grammarevo.errors import GrammarevoError, InputError
 from grammarevo.programs.parsing import parse_program
-from grammarevo.search.comparing.trials import Job, Plan, Trial
-from grammarevo.search.saving.claiming import claimed
-from grammarevo.search.saving.files import write_atomically
-from grammarevo.search.saving.formats import as_csv, explaining
-from grammarevo.search.saving.identity import describe, plain_data
 from grammarevo.search.scoring import score_program
+from grammarevo.storage.claiming import claimed
+from grammarevo.storage.files import write_atomically
+from grammarevo.storage.formats import as_csv, explaining
+from grammarevo.storage.identity import describe, plain_data
 
 FORMAT = 1
 LOG = "runs.jsonl"

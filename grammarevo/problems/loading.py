@@ -16,10 +16,10 @@ from typing import Any
 from grammarevo.errors import GrammarevoError, InputError, suggest
 from grammarevo.evaluation.scored import user_traceback
 from grammarevo.grammar import Grammar
-from grammarevo.search.problems.grammar_source import MODULE_FOLDER
-from grammarevo.search.problems.neighbours import neighbours_importable
-from grammarevo.search.problems.problem import Definition, Origin, Problem
-from grammarevo.search.problems.unread_names import refuse_ignored, unread_names, unread_options
+from grammarevo.problems.grammar_source import MODULE_FOLDER
+from grammarevo.problems.neighbours import neighbours_importable
+from grammarevo.problems.problem import Definition, Origin, Problem
+from grammarevo.problems.unread_names import refuse_ignored, unread_names, unread_options
 
 OPTIONAL_NAMES = (*(field.name for field in fields(Definition)), "rules", "sizes")
 # Modules often hold their own data under these names, so only a Problem's keywords set them.
@@ -72,7 +72,7 @@ def load_for_run(
 
 def _settings_to_resume(folder: str | PathLike[str], source: str | PathLike[str]) -> dict[str, Any]:
     """What was set in a saved run of this problem. Resuming names whatever can't be had here."""
-    from grammarevo.search.saving.saved import saved_settings
+    from grammarevo.storage.saved import saved_settings
 
     settings = {}
     with suppress(InputError):
@@ -96,7 +96,7 @@ def _locate(source: str | PathLike[str]) -> Path:
             f"{source} is not a problem module. Give the .py file that names the grammar and "
             "defines the fitness; `grammarevo new NAME` writes one."
         )
-    from grammarevo.search.saving.saved import RUN_FILE
+    from grammarevo.storage.saved import RUN_FILE
 
     if (path / RUN_FILE).is_file():
         raise InputError(

@@ -4,13 +4,13 @@ from collections.abc import Callable, Collection
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from grammarevo.comparison.variants import Algorithms, read_variants
 from grammarevo.errors import InputError, one_of
 from grammarevo.models.learned import ProbabilityTable
 from grammarevo.search.ask_tell import Search
-from grammarevo.search.comparing.variants import Algorithms, read_variants
 from grammarevo.search.result import Result
 from grammarevo.search.settings import problem_of
-from grammarevo.search.solving import solve
+from grammarevo.solving import solve
 
 MOST_SNAPSHOTS = 200
 

@@ -9,19 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from grammarevo.algorithms import ALGORITHMS
+from grammarevo.comparison import statistics
+from grammarevo.comparison.statistics import Contrast, Design, Summary
+from grammarevo.comparison.trial_log import TrialLog
+from grammarevo.comparison.trials import MOST_TRIALS, Job, Plan, Trial, make_plan, run_job
+from grammarevo.comparison.variants import Algorithms, read_variants
 from grammarevo.errors import InputError, RunError, whole_number
 from grammarevo.evaluation.workers.crew import worker_count
 from grammarevo.evaluation.workers.spreading import spread_calls
 from grammarevo.grammar.diagnostics import join_diagnostics
-from grammarevo.search.comparing import statistics
-from grammarevo.search.comparing.statistics import Contrast, Design, Summary
-from grammarevo.search.comparing.trial_log import TrialLog
-from grammarevo.search.comparing.trials import MOST_TRIALS, Job, Plan, Trial, make_plan, run_job
-from grammarevo.search.comparing.variants import Algorithms, read_variants
-from grammarevo.search.problems.problem import Problem
-from grammarevo.search.saving.formats import as_csv, without_infinities
-from grammarevo.search.saving.identity import plain_data
+from grammarevo.problems.problem import Problem
 from grammarevo.search.settings import problem_of
+from grammarevo.storage.formats import as_csv, without_infinities
+from grammarevo.storage.identity import plain_data
 
 FIRST_RUNS = 3  # if this many have failed, and one of each algorithm, the rest would too
 

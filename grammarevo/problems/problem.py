@@ -13,8 +13,8 @@ import numpy as np
 from grammarevo.errors import InputError, one_of, real_number, suggest, whole_number
 from grammarevo.evaluation.function import Caller
 from grammarevo.grammar import Grammar
+from grammarevo.problems.grammar_source import grammar_of
 from grammarevo.programs.arrays import Floats
-from grammarevo.search.problems.grammar_source import grammar_of
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any
 
 from grammarevo.errors import InputError
 from grammarevo.evaluation.workers.sources import words_in
-from grammarevo.search.problems.problem import Problem
+from grammarevo.problems.problem import Problem
 
 _EVALUATIONS = "Write default_evaluations, or give --evaluations."
 _REMEDIES = {

@@ -12,7 +12,7 @@ from grammarevo.models.learned import ProbabilityTable
 from grammarevo.programs.layout import layout_of
 from grammarevo.programs.tree import Tree
 from grammarevo.search.result import Candidate, Failures, Milestone, Result
-from grammarevo.search.saving.formats import explaining, read_versioned
+from grammarevo.storage.formats import explaining, read_versioned
 
 FORMAT, VERSION = "grammarevo run", 1
 RUN_FILE = "run.json"

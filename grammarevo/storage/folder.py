@@ -16,12 +16,12 @@ from grammarevo.programs.arrays import Floats
 from grammarevo.programs.population import Population
 from grammarevo.search.ask_tell import Search
 from grammarevo.search.result import Result
-from grammarevo.search.saving import resuming, saved
-from grammarevo.search.saving.checkpoint import read_checkpoint, write_checkpoint
-from grammarevo.search.saving.claiming import DISK_FULL, Claim, is_empty, whole_path
-from grammarevo.search.saving.files import write_atomically
-from grammarevo.search.saving.identity import describe
-from grammarevo.search.saving.journal import Journal
+from grammarevo.storage import resuming, saved
+from grammarevo.storage.checkpoint import read_checkpoint, write_checkpoint
+from grammarevo.storage.claiming import DISK_FULL, Claim, is_empty, whole_path
+from grammarevo.storage.files import write_atomically
+from grammarevo.storage.identity import describe
+from grammarevo.storage.journal import Journal
 
 CHECKPOINT, JOURNAL = "checkpoint.npz", "journal.txt"
 FILES = (saved.RUN_FILE, CHECKPOINT, JOURNAL, "grammar.bnf", "learned.bnf", "best.txt")

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
+from grammarevo.comparison.trials import Trial
 from grammarevo.programs.arrays import Floats
-from grammarevo.search.comparing.trials import Trial
-from grammarevo.search.saving.formats import finite
+from grammarevo.storage.formats import finite
 
 CONFIDENCE = 0.95
 

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from grammarevo.evaluation.scored import Failure, Piece, Request, Scored
-from grammarevo.search.saving.files import write_atomically
+from grammarevo.storage.files import write_atomically
 
 EXPENSIVE = 0.001  # seconds a call; cheaper scores wait for the next checkpoint
 PRECIOUS = 1.0  # seconds; such a piece must outlast a power cut too

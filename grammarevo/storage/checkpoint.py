@@ -21,7 +21,7 @@ from grammarevo.programs.fingerprints import Register
 from grammarevo.programs.layout import Layout
 from grammarevo.search.ask_tell import Search
 from grammarevo.search.cache import ScoreCache
-from grammarevo.search.saving.files import replacing
+from grammarevo.storage.files import replacing
 
 SEARCH_STATE = ("ledger", "cache", "current", "retesting")
 PLAIN = (type(None), bool, int, float, str)

@@ -22,8 +22,8 @@ from grammarevo.evaluation.workers.sources import (
     words_in,
 )
 from grammarevo.grammar import Grammar
-from grammarevo.search.problems.problem import Problem
-from grammarevo.search.saving.saved import number_data
+from grammarevo.problems.problem import Problem
+from grammarevo.storage.saved import number_data
 
 MOST_OBJECTS = 50_000
 SIMPLE = (type(None), bool, int, float, complex, str, bytes, range, np.generic, Path)

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 from grammarevo.errors import GrammarevoError, InputError, RunError
 from grammarevo.evaluation.compiled import CompiledFitness
+from grammarevo.problems.loading import load_problem
+from grammarevo.problems.problem import Problem
 from grammarevo.search.ask_tell import Search
-from grammarevo.search.problems.loading import load_problem
-from grammarevo.search.problems.problem import Problem
 from grammarevo.search.result import Result
 from grammarevo.search.settings import prepare
-from grammarevo.search.solving import solve
+from grammarevo.solving import solve
 
 MOST_TRIALS = 1_000_000
 MOST_SWEPT = 1_000

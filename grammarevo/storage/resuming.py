@@ -12,8 +12,8 @@ from grammarevo.programs.arrays import Floats
 from grammarevo.programs.population import Population
 from grammarevo.search.archive import Contenders
 from grammarevo.search.ask_tell import Search
-from grammarevo.search.saving.identity import plain_data
-from grammarevo.search.saving.saved import grammar_from
+from grammarevo.storage.identity import plain_data
+from grammarevo.storage.saved import grammar_from
 
 BUDGET = ("evaluations", "time")
 FIXED = ("algorithm", "seed", "population", "initial", "initialisation", "cache", "options")
