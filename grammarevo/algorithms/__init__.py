@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from grammarevo.algorithms.base import Algorithm
 
 ALGORITHMS = {
-    "auto": "auto.Auto",
+    "auto": "auto.algorithm.Auto",
     "cdpmbge": "pmbge.ConditionalPmbge",
     "umbge": "pmbge.UnivariatePmbge",
     "transform-eda": "transform_eda.TransformEda",
@@ -22,5 +22,5 @@ DEFAULT_ALGORITHM = "auto"
 
 def algorithm_named(name: str) -> "type[Algorithm]":
     """The class of an algorithm. It is imported only now, so listing the names is quick."""
-    module, title = ALGORITHMS[one_of("algorithm", name, ALGORITHMS)].split(".")
+    module, title = ALGORITHMS[one_of("algorithm", name, ALGORITHMS)].rsplit(".", 1)
     return getattr(importlib.import_module(f"grammarevo.algorithms.{module}"), title)

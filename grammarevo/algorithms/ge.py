@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from grammarevo.algorithms.base import Generational, Setup
-from grammarevo.algorithms.selection import tournament
 from grammarevo.errors import InputError, real_number, whole_number
+from grammarevo.operators.selection import tournament
 from grammarevo.programs.arrays import Integers
 from grammarevo.programs.kernels import allocating
 from grammarevo.programs.limits import ENDLESS
@@ -14,8 +14,9 @@ from grammarevo.programs.mapper import BY_CHROMOSOME, BY_MODULO, Codons, grow, w
 from grammarevo.programs.population import Population
 from grammarevo.programs.scores import Scores
 
-WIDE_SPAN = 1 << 24
-MOST_CODONS, CODONS_AT_ONCE = 200_000_000, 1 << 19
+WIDE_SPAN = 1 << 24  # codon values enough for a constant's seven digits
+MOST_CODONS = 200_000_000  # in a population: 800 MB as 32-bit numbers
+CODONS_AT_ONCE = 1 << 19  # mapped together: 4 MB as floats
 
 
 class GrammaticalEvolution(Generational):
@@ -88,10 +89,10 @@ class GrammaticalEvolution(Generational):
 
     def _breed(self, count: int) -> Integers:
         rng, (_, chromosomes, length) = self.rng, self.genotypes.shape
-        mothers, fathers = tournament(self.ranking, 2 * count, self.tournament, rng).reshape(2, -1)
+        first, second = tournament(self.ranking, 2 * count, self.tournament, rng).reshape(2, -1)
         points = rng.integers(1, length, (count, chromosomes))
         points[rng.random(count) >= self.crossover] = length
-        children = _cross(self.genotypes, mothers, fathers, points)
+        children = _cross(self.genotypes, first, second, points)
         _mutate(children.reshape(-1), self.mutation, self.span, rng)
         return children
 
@@ -135,17 +136,17 @@ def _reads(programs: Population, chromosomes: int) -> tuple[Integers, Integers, 
 
 
 @allocating
-def _cross(genotypes: Integers, mothers: Integers, fathers: Integers, points: Integers) -> Integers:
-    """Each child's chromosome is its mother's up to the point, and its father's from there."""
+def _cross(genotypes: Integers, first: Integers, second: Integers, points: Integers) -> Integers:
+    """Each child's chromosome is its first parent's up to the point, and then its second's."""
     _, chromosomes, length = genotypes.shape
-    children = np.empty((len(mothers), chromosomes, length), genotypes.dtype)
-    for child in range(len(mothers)):
+    children = np.empty((len(first), chromosomes, length), genotypes.dtype)
+    for child in range(len(first)):
         for chromosome in range(chromosomes):
-            mother = genotypes[mothers[child], chromosome]
-            father = genotypes[fathers[child], chromosome]
+            head = genotypes[first[child], chromosome]
+            tail = genotypes[second[child], chromosome]
             codons, point = children[child, chromosome], points[child, chromosome]
             for place in range(length):
-                codons[place] = mother[place] if place < point else father[place]
+                codons[place] = head[place] if place < point else tail[place]
     return children
 
 

@@ -2,12 +2,21 @@
 
 from typing import Any, ClassVar
 
+import numpy as np
+
 from grammarevo.algorithms.base import Generational, Setup
-from grammarevo.algorithms.selection import tournament
-from grammarevo.algorithms.variation import crossover
 from grammarevo.errors import real_number, whole_number
+from grammarevo.operators.base import Context, Parents
+from grammarevo.operators.selection import tournament
+from grammarevo.operators.splicing import ANY_PART
+from grammarevo.operators.subtree import ANY_NODE, SECOND_PARENT, SubtreeOperator
+from grammarevo.programs.arrays import Integers
+from grammarevo.programs.model import Model
 from grammarevo.programs.population import Population
 from grammarevo.programs.scores import Scores
+
+CROSSOVER = SubtreeOperator(ANY_NODE, SECOND_PARENT, takes=ANY_PART)
+TRIES = 3  # for a child within the limits; few fail so often
 
 
 class GeneticProgramming(Generational):
@@ -24,11 +33,30 @@ class GeneticProgramming(Generational):
         if not len(self.programs):
             return self.first_programs(self.size, "ramped")
         count = self.size - 1
-        mothers = tournament(self.ranking, count, self.tournament, self.rng)
+        first = tournament(self.ranking, count, self.tournament, self.rng)
         crossed = self.rng.binomial(count, self.recombination)
-        fathers = tournament(self.ranking, crossed, self.tournament, self.rng)
-        children = crossover(self.programs, mothers[:crossed], fathers, self.base.limits, self.rng)
-        return Population.join([children, self.programs.take(mothers[crossed:])])
+        second = tournament(self.ranking, crossed, self.tournament, self.rng)
+        children = crossover(self.programs, first[:crossed], second, self.base, self.rng)
+        return Population.join([children, self.programs.take(first[crossed:])])
 
     def tell(self, programs: Population, scores: Scores) -> None:
         self.renew(self.elite(), programs, scores)
+
+
+def crossover(
+    population: Population, first: Integers, second: Integers, base: Model, rng: np.random.Generator
+) -> Population:
+    """Each first parent with a subtree from the second, or unchanged if none is found that fits."""
+    parts, order, waiting = [], [], np.arange(len(first))
+    for _ in range(TRIES):
+        max_size = np.full(len(waiting), base.limits.max_size)
+        parents = Parents(population, first[waiting], second[waiting], max_size)
+        children = CROSSOVER(parents, Context(base), rng)
+        good = children.within(base.limits)
+        parts.append(children.take(good.nonzero()[0]))
+        order.append(waiting[good])
+        waiting = waiting[~good]
+        if not len(waiting):
+            break
+    children = Population.join([*parts, population.take(first[waiting])])
+    return children.take(np.concatenate([*order, waiting]).argsort())

@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from grammarevo.algorithms.base import Generational, Setup
-from grammarevo.algorithms.selection import better_half
 from grammarevo.errors import one_of, whole_number
 from grammarevo.models.contexts import Contexts, no_context, parent_rules
 from grammarevo.models.learned import ProbabilityTable, context_tables
+from grammarevo.operators.selection import better_half
 from grammarevo.programs.limits import ENDLESS
 from grammarevo.programs.mapper import NO_CODONS, Codons, grow, whole_programs
 from grammarevo.programs.model import Model

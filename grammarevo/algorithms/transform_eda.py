@@ -8,7 +8,7 @@ from grammarevo.algorithms.base import Setup
 from grammarevo.algorithms.pmbge import HalfReplacement
 from grammarevo.errors import InputError, one_of, real_number, suggest
 from grammarevo.models.depths import depth_model, depth_tables
-from grammarevo.models.description_length import Fit
+from grammarevo.models.description_length import FittedRules
 from grammarevo.models.expansions import Expansions
 from grammarevo.models.learned import ProbabilityTable
 from grammarevo.models.transforms import learn
@@ -20,8 +20,8 @@ from grammarevo.programs.model import Model, require_room
 from grammarevo.programs.population import Population
 from grammarevo.programs.scores import Scores
 
-DEEPEST_DERIVED = 32
-HEADROOM = 2
+DEEPEST_DERIVED = 32  # each level adds a column to every table
+HEADROOM = 2  # levels beyond the least that uses every production, so that rules can nest
 
 
 class TransformEda(HalfReplacement):
@@ -57,7 +57,7 @@ class TransformEda(HalfReplacement):
         super().tell(programs, scores)
         self.learning_seed = int(self.rng.integers(1 << 62))
 
-    def fit(self) -> Fit:
+    def fit(self) -> FittedRules:
         """The transformed grammar for the survivors."""
         rng = np.random.default_rng(self.learning_seed) if self.greedy == "one-rule" else None
         return learn(self.rules, self.programs, self.base.limits.max_depth, rng)

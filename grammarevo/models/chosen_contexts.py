@@ -20,13 +20,13 @@ from grammarevo.programs.arrays import Flags, Floats, Integers, group_sums
 from grammarevo.programs.model import Model
 from grammarevo.programs.population import Population
 
-MOST_RULES = 30_000
+MOST_RULES = 30_000  # in one kind of context, since every estimate passes over all of them
 DEPTHS = 16  # the last stands for all that are deeper
 BACK_OFF = 2.0  # how many observations a coarser distribution counts for
 FLOOR = 0.05  # the share of every distribution that stays the grammar's own
 
 
-class Learned(NamedTuple):
+class Estimate(NamedTuple):
     """A model, the contexts that it is over, and how often each state was used."""
 
     contexts: Contexts
@@ -35,17 +35,17 @@ class Learned(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class TrainingSet:
     """Programs to learn from, the kind of context to use, and the cost of the best of them."""
 
     programs: Population
     kind: int = 0
     cost: float = math.inf
 
-    def learned(self, base: Model) -> Learned:
+    def estimate(self, base: Model) -> Estimate:
         """The model, which is worked out once."""
         if "model" not in vars(self):
-            vars(self)["model"] = learn(base, self.kind, self.programs)
+            vars(self)["model"] = estimate(base, self.kind, self.programs)
         return vars(self)["model"]
 
 
@@ -100,8 +100,8 @@ def best_kind(base: Model, programs: Population) -> int:
     return int(np.argmax(savings))
 
 
-def learn(base: Model, kind: int, programs: Population) -> Learned:
-    """Estimate the model. A state gets a distribution of its own only where that pays."""
+def estimate(base: Model, kind: int, programs: Population) -> Estimate:
+    """The model. A state has its own distribution only if that shortens the description."""
     contexts, overall = kinds_of_context(base)[kind], _overall(base, programs)
     rules = contexts.rules_used(programs)
     counts = contexts.count(rules)
@@ -110,7 +110,7 @@ def learn(base: Model, kind: int, programs: Population) -> Learned:
     coarse = overall[contexts.prior.states.production]
     fine = (counts * own + BACK_OFF * coarse) / (uses[contexts.state] * own + BACK_OFF)
     probability = (1 - FLOOR) * fine + FLOOR * contexts.prior.probability
-    return Learned(contexts, contexts.with_probabilities(probability, programs, rules), uses)
+    return Estimate(contexts, contexts.with_probabilities(probability, programs, rules), uses)
 
 
 def _overall(base: Model, programs: Population) -> Floats:

@@ -6,6 +6,7 @@ from grammarevo.programs.arrays import Floats, Integers
 from grammarevo.programs.population import Population
 
 FINEST = 1e-6  # of a float's range, which is printed to about that precision
+LEAST_ROOM = 0.05  # below it the deviation exceeds the range, and the normal is all but uniform
 
 
 def fit_normals(
@@ -26,8 +27,8 @@ def fit_normals(
     # Truncation narrows a normal. Unless the fit is widened to make up for it, refitting each
     # generation would converge with no selection at all. A uniform variable has a variance of 1/12.
     room = 1 - (12 * variance) ** 2
-    fitted = (counts > 1) & (room > 0.05)
-    sd = np.maximum(np.sqrt(variance / np.maximum(room, 0.05)), FINEST) * width
+    fitted = (counts > 1) & (room > LEAST_ROOM)
+    sd = np.maximum(np.sqrt(variance / np.maximum(room, LEAST_ROOM)), FINEST) * width
     mean = np.clip(low + centre * width, layout.low[kinds], layout.high[kinds])
     return distinct, (
         np.where(fitted, mean, layout.mean[kinds]),

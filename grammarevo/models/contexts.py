@@ -13,7 +13,7 @@ from grammarevo.programs.layout import Layout
 from grammarevo.programs.model import Bounds, Model, States
 from grammarevo.programs.population import Population
 
-MOST_RULES = 20_000_000
+MOST_RULES = 20_000_000  # a model of so many takes about a gigabyte
 
 ChildContext = Callable[[Integers, Integers], Integers]
 """From parents' contexts and the slots that their children fill, to the children's contexts."""

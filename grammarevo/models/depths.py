@@ -3,7 +3,7 @@
 import numpy as np
 
 from grammarevo.models.constants import fit_normals
-from grammarevo.models.description_length import Fit
+from grammarevo.models.description_length import FittedRules
 from grammarevo.models.expansions import FULL, INNER, LEAF, LISTED
 from grammarevo.models.learned import ProbabilityTable
 from grammarevo.programs.arrays import offsets_of
@@ -17,7 +17,7 @@ _Choice = tuple[float, int, int]  # a weight, a production, and its first child'
 class _Builder:
     """Works out each state's choices. Plain lists make that several times quicker."""
 
-    def __init__(self, fit: Fit) -> None:
+    def __init__(self, fit: FittedRules) -> None:
         self.fit, self.layout = fit, fit.rules.layout
         places, layout = fit.rules.places, self.layout
         self.kind, self.below = places.kind.tolist(), places.below.tolist()
@@ -67,7 +67,7 @@ class _Builder:
         ]
 
 
-def depth_model(fit: Fit, max_size: int) -> Model:
+def depth_model(fit: FittedRules, max_size: int) -> Model:
     """Equation 2 as states: a symbol at a depth, or a place of an expansion tree at a depth."""
     builder = _Builder(fit)
     keys: list[_State] = [(0, 0, -1)]
@@ -106,7 +106,7 @@ def depth_model(fit: Fit, max_size: int) -> Model:
     return Model(layout, limits, states, bounds, np.array(probabilities), mean, sd, label)
 
 
-def depth_tables(fit: Fit) -> list[ProbabilityTable]:
+def depth_tables(fit: FittedRules) -> list[ProbabilityTable]:
     """For each symbol with a choice: a row for each expansion tree, and a column for each depth."""
     tables, layout = [], fit.rules.layout
     for symbol in np.flatnonzero(fit.totals.any(axis=1)):

@@ -11,16 +11,16 @@ from grammarevo.programs.arrays import Flags, Floats, Integers, group_sums
 from grammarevo.programs.population import Population
 
 
-class Fit:
+class FittedRules:
     """How often each rule is drawn at each depth, and what it costs to say so, in nats."""
 
     def __init__(
         self, rules: Expansions, data: Population, matches: Integers, max_depth: int
     ) -> None:
         self.rules, self.data, self.max_depth = rules, data, max_depth
-        self.frame = rules.frame(data, matches)
+        self.matching = rules.matching(data, matches)
         self.place, self.drawn, inner = np.empty((3, len(matches)), np.int64)
-        walk(self.frame, 0, len(matches), -2, self.place, self.drawn, inner)
+        walk(self.matching, 0, len(matches), -2, self.place, self.drawn, inner)
 
         layout, depths = rules.layout, max_depth + 1
         self.rule_symbol = rules.places.symbol[rules.root]

@@ -109,10 +109,10 @@ class Expansions:
                 inside = programs.shape.end[inside]
         matches[nodes[programs.productions[inside] == production]] = len(self.layout.symbol) + step
 
-    def frame(self, programs: Population, matches: Integers) -> "Frame":
+    def matching(self, programs: Population, matches: Integers) -> "Matching":
         """What the kernels need to lay these rules over matched programs."""
         first_slot = self.layout.first_slot
-        return Frame(
+        return Matching(
             self.places, self.root, first_slot, programs.productions, programs.shape, matches
         )
 
@@ -146,7 +146,7 @@ def _joined(*parts: Places) -> Places:
     return Places(*(np.concatenate(fields) for fields in zip(*parts)))
 
 
-class Frame(NamedTuple):
+class Matching(NamedTuple):
     """Expansion trees, and programs matched to them."""
 
     places: Places
@@ -159,7 +159,7 @@ class Frame(NamedTuple):
 
 @kernel
 def walk(
-    frame: Frame,
+    matching: Matching,
     start: int,
     stop: int,
     trial: int,
@@ -168,9 +168,14 @@ def walk(
     inner: Integers,
 ) -> None:
     """Lay rules over the nodes `start..stop-1`, as if the place `trial` had a shortened list."""
-    kind, below, root, matches = frame.places.kind, frame.places.below, frame.root, frame.matches
-    parents, slots, productions = frame.shape.parent, frame.shape.slot, frame.productions
-    first_slot = frame.first_slot
+    kind, below, root, matches = (
+        matching.places.kind,
+        matching.places.below,
+        matching.root,
+        matching.matches,
+    )
+    parents, slots, productions = matching.shape.parent, matching.shape.slot, matching.productions
+    first_slot = matching.first_slot
     for node in range(start, stop):
         parent, here = parents[node], -1
         if 0 <= parent < start:

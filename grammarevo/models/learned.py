@@ -11,7 +11,7 @@ from grammarevo.models.contexts import Contexts
 from grammarevo.programs.arrays import Integers
 from grammarevo.programs.model import Model
 
-LONGEST_LABEL = 32
+LONGEST_LABEL = 32  # characters of context in a rule's name
 MERGING_ROUNDS = 40  # a long chain would take a round for each link, and is right unmerged too
 
 

@@ -5,20 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from grammarevo.models.description_length import Fit, x_log_x
-from grammarevo.models.expansions import FULL, LISTED, Expansions, Frame, walk
+from grammarevo.models.description_length import FittedRules, x_log_x
+from grammarevo.models.expansions import FULL, LISTED, Expansions, Matching, walk
 from grammarevo.programs.arrays import Floats, Integers, group_sums
 from grammarevo.programs.kernels import allocating
 from grammarevo.programs.population import Population
 
-SECOND_GUESSES = 3
+RECOUNTS = 3  # the most substitutions to score exactly in one step, best estimate first
 
 
 def learn(
     base: Expansions, data: Population, max_depth: int, rng: np.random.Generator | None = None
-) -> Fit:
+) -> FittedRules:
     """Make the best substitution until none helps. With `rng`, each step tries one random rule."""
-    fit = Fit(base, data, base.match(data), max_depth)
+    fit = FittedRules(base, data, base.match(data), max_depth)
     while True:
         places = fit.rules.places
         used = (fit.counts.sum(axis=1) > 0)[places.rule]
@@ -26,8 +26,8 @@ def learn(
         if rng is not None and len(trials):
             trials = trials[places.rule[trials] == rng.choice(np.unique(places.rule[trials]))]
         place, production, change = candidates(fit, trials)
-        # The changes are exact but for constants and inputs, so a recount has the last word.
-        promising = np.argsort(change, kind="stable")[: min(SECOND_GUESSES, (change < 0).sum())]
+        # The changes are exact but for constants and inputs, so each is checked by a recount.
+        promising = np.argsort(change, kind="stable")[: min(RECOUNTS, (change < 0).sum())]
         for index in promising:
             better = substituted(fit, int(place[index]), int(production[index]))
             if better.description_length < fit.description_length - 1e-9:
@@ -37,12 +37,12 @@ def learn(
             return fit
 
 
-def substituted(fit: Fit, place: int, production: int) -> Fit:
+def substituted(fit: FittedRules, place: int, production: int) -> FittedRules:
     """The fit after one more substitution."""
-    rules, matches = fit.rules.copy(), fit.frame.matches.copy()
+    rules, matches = fit.rules.copy(), fit.matching.matches.copy()
     rules.substitute(place, production)
     rules.rematch(fit.data, matches, len(rules.history) - 1)
-    return Fit(rules, fit.data, matches, fit.max_depth)
+    return FittedRules(rules, fit.data, matches, fit.max_depth)
 
 
 class _Counts(NamedTuple):
@@ -58,7 +58,7 @@ class _Counts(NamedTuple):
     x_log_x: Floats
 
 
-def candidates(fit: Fit, trials: Integers) -> tuple[Integers, Integers, Floats]:
+def candidates(fit: FittedRules, trials: Integers) -> tuple[Integers, Integers, Floats]:
     """Each substitution at these places that occurs in the data, and its change in the score."""
     layout, places = fit.rules.layout, fit.rules.places
     table = x_log_x(np.arange(len(fit.drawn) + 2))
@@ -79,7 +79,7 @@ def candidates(fit: Fit, trials: Integers) -> tuple[Integers, Integers, Floats]:
     room = int(np.minimum(layout.choices[places.symbol[trials]], len(fit.drawn)).sum())
     found, change = np.empty((2, room), np.int64), np.empty(room)
     hits = np.zeros((len(layout.symbol), fit.max_depth + 1), np.int64)
-    count = _try_places(fit.frame, counts, trials, hits, found, change)
+    count = _try_places(fit.matching, counts, trials, hits, found, change)
     (place, production), change = found[:, :count], change[:count]
 
     rule, options = places.rule[place], fit.options[place]
@@ -98,7 +98,7 @@ def candidates(fit: Fit, trials: Integers) -> tuple[Integers, Integers, Floats]:
     return place, production, change - _leaf_gains(fit, place, production)
 
 
-def _leaf_gains(fit: Fit, place: Integers, production: Integers) -> Floats | float:
+def _leaf_gains(fit: FittedRules, place: Integers, production: Integers) -> Floats | float:
     """What a substituted production's constants and inputs gain from their own distributions."""
     nodes, shape, layout = fit.leaf_nodes, fit.data.shape, fit.rules.layout
     if not len(nodes):
@@ -115,7 +115,12 @@ def _leaf_gains(fit: Fit, place: Integers, production: Integers) -> Floats | flo
 
 @allocating
 def _try_places(
-    frame: Frame, fit: _Counts, trials: Integers, hits: Integers, found: Integers, change: Floats
+    matching: Matching,
+    fit: _Counts,
+    trials: Integers,
+    hits: Integers,
+    found: Integers,
+    change: Floats,
 ) -> int:
     """The change in surprise for each substitution, from the counts that it would move.
 
@@ -124,7 +129,12 @@ def _try_places(
     place needs one walk, over the subtrees below it alone.
     """
     counts, totals, xlogx, nodes = fit.counts, fit.totals, fit.x_log_x, len(fit.drawn)
-    depth, end, old_drawn, symbol = frame.shape.depth, frame.shape.end, fit.drawn, fit.rule_symbol
+    depth, end, old_drawn, symbol = (
+        matching.shape.depth,
+        matching.shape.end,
+        fit.drawn,
+        fit.rule_symbol,
+    )
     starts, ordered = fit.starts, fit.ordered
     scratch = np.empty((3, nodes), np.int64)
     place, drawn, inner = scratch[0], scratch[1], scratch[2]
@@ -133,16 +143,16 @@ def _try_places(
     for each in range(len(marks)):
         marks[each] = -1
     for trial in trials:
-        full, level = frame.places.kind[trial] == FULL, frame.places.level[trial]
+        full, level = matching.places.kind[trial] == FULL, matching.places.level[trial]
         shift, moved, kinds, stop = 0.0, 0, 0, 0
         for start in ordered[starts[trial] : starts[trial + 1]]:
             if start < stop:  # inside the last subtree
                 continue
             stop = end[start] if full else start + 1
-            walk(frame, start, stop, trial, place, drawn, inner)
+            walk(matching, start, stop, trial, place, drawn, inner)
             for node in range(start, stop):
                 if place[node] == trial:
-                    production = frame.productions[node]
+                    production = matching.productions[node]
                     hits[production, depth[node] - level] += 1
                     if marks[production] != trial:
                         marks[production], seen[kinds], kinds = trial, production, kinds + 1
@@ -158,7 +168,7 @@ def _try_places(
         for kind in range(kinds):
             split = shift
             for at in range(counts.shape[1]):
-                uses, hit = counts[frame.places.rule[trial], at], hits[seen[kind], at]
+                uses, hit = counts[matching.places.rule[trial], at], hits[seen[kind], at]
                 if uses:
                     options = fit.options[trial, at]
                     rest = options - (fit.needs[seen[kind]] + level + at < counts.shape[1])

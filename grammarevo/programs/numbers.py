@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from grammarevo.programs.arrays import Floats, Integers
-from grammarevo.programs.kernels import allocating, brief, step
+from grammarevo.programs.kernels import allocating, brief, merged, step
 from grammarevo.programs.layout import Layout
 
 LONGEST_NUMBER = 26
@@ -35,13 +35,44 @@ def _hold(
     for constant, node in enumerate(nodes):
         kind, value = productions[node], values[constant]
         value = min(max(0.0 if math.isnan(value) else value, low[kind]), high[kind])
-        value = value if abs(value) >= SMALLEST else 0.0
-        place = _exponent(abs(value)) + 1 - digits[kind]
-        # Scaling by an exact power of ten gives the very float that the printed digits read as.
-        scale = POWERS_OF_TEN[abs(place)] if digits[kind] else 1.0
-        value = np.rint(value * scale) / scale if place < 0 else np.rint(value / scale) * scale
-        values[constant] = by_node[node] = min(max(value, low[kind]), high[kind]) + 0.0
+        value = min(max(_rounded(value, digits[kind]), low[kind]), high[kind])
+        values[constant] = by_node[node] = value + 0.0
     return by_node
+
+
+@merged
+def _rounded(value: float, digits: int) -> float:
+    """A value to so many significant digits; with none, to an integer."""
+    value = value if abs(value) >= SMALLEST else 0.0
+    place = _exponent(abs(value)) + 1 - digits
+    # Scaling by an exact power of ten gives the very float that the printed digits read as.
+    scale = POWERS_OF_TEN[abs(place)] if digits else 1.0
+    return np.rint(value * scale) / scale if place < 0 else np.rint(value / scale) * scale
+
+
+@step
+def next_value(value: float, high: float, digits: int) -> float:
+    """The least value above this one, up to `high`, that a constant can hold."""
+    if digits == 0 or value == 0:
+        return min(value + (SMALLEST if digits else 1), high)
+    # Above a negative power of ten, the last digit is worth a tenth as much.
+    exponent = _exponent(abs(value))
+    exponent -= value == -POWERS_OF_TEN[exponent]
+    return min(_rounded(value + POWERS_OF_TEN[exponent + 1 - digits], digits), high) + 0.0
+
+
+def printed_values(layout: Layout, production: int, most: int) -> Floats:
+    """The lowest `most` values that a constant can hold."""
+    return _values(layout.low[production], layout.high[production], layout.digits[production], most)
+
+
+@allocating
+def _values(low: float, high: float, digits: int, most: int) -> Floats:
+    values, count = np.empty(most), 1
+    values[0] = low + 0.0
+    while count < most and values[count - 1] < high:
+        values[count], count = next_value(values[count - 1], high, digits), count + 1
+    return values[:count]
 
 
 @step

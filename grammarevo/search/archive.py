@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grammarevo.algorithms.selection import pareto_order
+from grammarevo.operators.selection import pareto_order
 from grammarevo.programs import fingerprints
 from grammarevo.programs.arrays import Floats, Integers, group_sums
 from grammarevo.programs.population import Population

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from grammarevo.algorithms.shrinking import shrinkable, smaller_versions
+from grammarevo.operators.shrinking import shrinkable, smaller_versions
 from grammarevo.programs.fingerprints import Register, of_programs
 from grammarevo.programs.population import Population
 from grammarevo.search.archive import Contenders

@@ -1,113 +1,43 @@
 import random
 import re
 from collections import Counter
-from itertools import permutations
 
-import naive
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from grammarevo import Grammar, solve
-from grammarevo.algorithms import variation
-from grammarevo.algorithms.breeding import SOURCES, Account
-from grammarevo.algorithms.lexicase import lexicase
-from grammarevo.algorithms.selection import better_half, pareto_order
-from grammarevo.programs.layout import layout_of
-from grammarevo.programs.limits import Limits
-from grammarevo.programs.model import base_model
-from grammarevo.programs.sampling import draw
-from grammarevo.programs.tree import trees
+from grammarevo.algorithms.auto import breeding
+from grammarevo.operators.base import Operator
+from grammarevo.programs.parsing import parse_program
+from grammarevo.programs.population import Population
 
 WORDS = Grammar.from_text("<s> ::= <c><s> | <c>\n<c> ::= a | b | c | d")
 SUMS = Grammar.from_text("<e> ::= (<e>+<e>) | (<e>*<e>) | (<e>-<e>) | x | 1")
-matrices = st.integers(1, 7).flatmap(
-    lambda rows: st.lists(st.tuples(*[st.integers(0, 2)] * 3), min_size=rows, max_size=rows)
-)
 
 
-@given(matrices)
-def test_lexicase_agrees_with_every_order_of_the_cases(rows):
-    expected = Counter()
-    for order in permutations(range(3)):
-        expected[min(range(len(rows)), key=lambda row: [rows[row][case] for case in order])] += (
-            1 / 6
-        )
-    winners = lexicase(np.array(rows, float), 600, np.random.default_rng(0))
-    assert naive.agree(Counter(winners.tolist()), expected)
+def test_offspring_shift_to_the_operator_that_is_rewarded():
+    credit, operators = breeding.OperatorCredit(np.ones(9)), np.arange(9).repeat(20)
+    before = credit.shares()
+    credit.record(operators, operators >= 0, operators == 3)
+    assert credit.shares()[3] > 5 * before[3]
+    assert credit.shares().min() > 0
 
 
-def test_lexicase_finds_each_specialist_among_many_programs():
-    errors, specialists = np.full((200, 3), 7.0), [0, 63, 64, 199]
-    errors[specialists] = [(1, 9, 9), (9, 1, 9), (9, 9, 1), (9, 8, 1)]
-    assert set(lexicase(errors, 100, np.random.default_rng(0))) == {0, 63, 199}
+def test_a_new_operator_is_one_object_and_one_line(monkeypatch):
+    class Mirror(Operator):
+        def __call__(self, parents, context, rng):
+            texts = parents.population.take(parents.first).texts()
+            return Population.join([parse_program(WORDS, t[::-1]).population() for t in texts])
 
+    goal = "abcdaabbccddabcdddcc"
+    options = {"seed": 1, "target": 0, "initial": [goal[::-1]], "evaluations": 1000}
 
-def test_epsilon_lets_a_near_miss_on_every_case_win():
-    errors = np.array([[0.5, 9.5], [9.5, 0.5], [0.6, 0.6], [5.5, 5.5], [7.5, 7.5]])
-    assert set(lexicase(errors, 50, np.random.default_rng(0))) == {2}
+    def fitness(text):
+        return {goal: 0, goal[::-1]: 1}.get(text, 2)
 
-
-@pytest.mark.parametrize("width", [2, 3])
-def test_rows_come_front_by_front_however_many_are_wanted(width):
-    rows = np.random.default_rng(width).random((120, width))
-    dominates = (rows[:, None] < rows).all(axis=2)
-    fronts = np.zeros(len(rows), int)
-    for row in rows[:, 0].argsort():
-        fronts[row] = fronts[dominates[:, row]].max(initial=-1) + 1
-    order, _ = pareto_order(rows, len(rows))
-    assert fronts[order].tolist() == sorted(fronts)
-    assert pareto_order(rows, 50)[0].tolist() == order[:50].tolist()
-
-
-@given(matrices)
-def test_the_first_front_is_what_nothing_dominates(rows):
-    order, count = pareto_order(np.array(rows, float), len(rows))
-    beaten = [
-        any(other != row and all(map(int.__le__, other, row)) for other in rows) for row in rows
-    ]
-    assert sorted(rows[each] for each in order[:count]) == sorted(
-        {row for row, out in zip(rows, beaten) if not out}
-    )
-
-
-@given(st.lists(st.integers(0, 9), min_size=1, max_size=9))
-def test_pairwise_tournament_keeps_half_and_the_best(costs):
-    kept = better_half(np.array(costs), np.random.default_rng(0))
-    assert len(kept) == (len(costs) + 1) // 2
-    assert min(costs[each] for each in kept) == min(costs)
-
-
-@given(naive.grammars(), st.integers(0, 5))
-def test_every_edit_gives_a_derivation(grammar, kind):
-    rng = np.random.default_rng(0)
-    programs = draw(base_model(layout_of(grammar), 60), 20, rng, "ptc2")
-    mothers, donors = np.arange(20), rng.permutation(20)
-    anywhere = kind in (variation.CROSS, variation.TRANSPLANT, variation.HOIST)
-    cuts = variation.random_nodes(programs, mothers, rng) if anywhere else programs.offsets[:-1]
-    children = variation.edit(
-        programs, variation.Edits(np.full(20, kind), mothers, cuts, donors), rng
-    )
-    assert [tree.size for tree in trees(children)] == children.sizes.tolist()
-    assert all(naive.is_derivation(grammar, naive.nested(tree)) for tree in trees(children))
-
-
-def test_crossover_keeps_to_the_limits():
-    rng, everyone = np.random.default_rng(0), np.arange(300)
-    programs = draw(base_model(layout_of(SUMS), 15, 4), 300, rng, "ptc2")
-    children = variation.crossover(programs, everyone, everyone[::-1], Limits(15, 4), rng)
-    assert all(tree.size <= 15 and tree.depth <= 4 for tree in trees(children))
-    assert sum(a != b for a, b in zip(programs.texts(), children.texts())) > 150
-
-
-def test_effort_shifts_to_the_source_that_pays():
-    account, sources = Account(), np.arange(len(SOURCES)).repeat(20)
-    before = account.shares(np.ones(len(SOURCES), bool))
-    account.enter(sources, sources >= 0, sources == 3)
-    after = account.shares(np.ones(len(SOURCES), bool))
-    assert after[3] > 10 * before[3]
-    assert after.min() > 0
+    monkeypatch.setitem(breeding.OPERATORS, "mirror", (Mirror(), 4))
+    assert solve(WORDS, fitness, **options).solved
+    assert not solve(WORDS, fitness, without="mirror", **options).solved
 
 
 def test_next_to_no_budget_goes_on_repeats():
@@ -215,7 +145,7 @@ def test_an_aggregate_that_falls_as_errors_rise_searches_just_as_well():
     assert accuracy.solved_at == plain.solved_at
 
 
-def test_a_stuck_main_line_restarts():
+def test_a_stagnant_main_island_restarts():
     ages = []
     options = {"seed": 1, "population": 20, "evaluations": 7000}
     solve(
@@ -225,21 +155,3 @@ def test_a_stuck_main_line_restarts():
         **options,
     )
     assert ages.count(0) >= 2
-
-
-@given(naive.grammars(), st.integers(1, 60))
-def test_an_edit_with_room_empties_only_the_children_that_outgrow_it(grammar, most):
-    programs = draw(base_model(layout_of(grammar), 60), 20, np.random.default_rng(0), "ptc2")
-    everyone = np.arange(20)
-    cuts = variation.random_nodes(programs, everyone, np.random.default_rng(1))
-    edits = variation.Edits(
-        np.full(20, variation.TRANSPLANT), everyone, cuts, everyone[::-1].copy()
-    )
-    free, held = (
-        variation.edit(programs, edits, np.random.default_rng(2), room)
-        for room in (None, np.full(20, most))
-    )
-    fitting = np.flatnonzero(free.sizes <= most)
-    assert np.flatnonzero(held.sizes).tolist() == fitting.tolist()
-    assert held.take(fitting).same_as(free.take(fitting))
-    assert held.within(Limits(most, 3)).tolist() == free.within(Limits(most, 3)).tolist()

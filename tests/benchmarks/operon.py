@@ -29,9 +29,9 @@ for variable in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS":
 import numpy as np  # noqa: E402
 
 from grammarevo import FormulaFitness, Grammar, solve  # noqa: E402
+from grammarevo.algorithms.formula_evolution import FormulaEvolution  # noqa: E402
 from grammarevo.evaluation.expressions import parse_formula  # noqa: E402
 from grammarevo.tabular.formulas.default_grammar import default_grammar  # noqa: E402
-from grammarevo.tabular.formulas.evolution import FormulaEvolution  # noqa: E402
 from grammarevo.tabular.formulas.search import SEARCH_ROWS  # noqa: E402
 
 SYMBOLS = "add,sub,mul,div,sqrt,sin,tanh,exp,log,constant,variable"

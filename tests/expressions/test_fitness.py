@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from grammarevo import FormulaFitness, Grammar, InputError, parse_program, solve
+from grammarevo.algorithms.formula_evolution import FormulaEvolution
 from grammarevo.evaluation.compiled import MOST_TUNING
 from grammarevo.evaluation.expressions import evaluate_formula
 from grammarevo.programs.layout import layout_of
 from grammarevo.programs.model import base_model
 from grammarevo.programs.sampling import draw
-from grammarevo.tabular.formulas.evolution import FormulaEvolution
 
 ARITHMETIC = (
     "<e> ::= <e>+<e> | <e>*<e> | (<e>-<e>) | aq(<e>,<e>) | tanh(<e>) | x0 | x1 | <float:-3..3>"

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from grammarevo import FormulaFitness, Grammar, solve
-from grammarevo.algorithms import islands
+from grammarevo.algorithms.auto import islands
 from grammarevo.evaluation.lookahead import Lookahead
 
 

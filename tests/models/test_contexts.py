@@ -76,7 +76,7 @@ def test_counting_agrees_with_the_oracle(grammar):
 def test_a_written_model_loads_and_gives_the_same_programs(grammar, kind):
     base = base_model(layout_of(grammar), 50, 6)
     kind = min(kind, len(chosen_contexts.kinds_of_context(base)) - 1)
-    model = chosen_contexts.learn(base, kind, draw(base, 40, np.random.default_rng(0))).model
+    model = chosen_contexts.estimate(base, kind, draw(base, 40, np.random.default_rng(0))).model
     loaded = base_model(layout_of(Grammar.from_text(as_grammar(model).to_bnf())), 50, 6)
     original, again = (draw(each, 50, np.random.default_rng(1)).texts() for each in (model, loaded))
     assert original == again
@@ -93,7 +93,9 @@ def test_a_written_model_loads_and_gives_the_same_programs(grammar, kind):
 def test_description_length_picks_the_context_that_matters(texts, word):
     grammar = Grammar.from_text("<s> ::= f(<v>,<v>) | g(<v>,<v>)\n<v> ::= x | y | z")
     base, programs = base_model(layout_of(grammar)), programs_of(grammar, *texts)
-    model = chosen_contexts.learn(base, chosen_contexts.best_kind(base, programs), programs).model
+    model = chosen_contexts.estimate(
+        base, chosen_contexts.best_kind(base, programs), programs
+    ).model
     assert word in model.label(1)
     assert bool(word) == bool(model.label(1))
     assert model.probability.min() > 0

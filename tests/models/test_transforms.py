@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from grammarevo import Grammar, InputError, parse_program, sample, solve
 from grammarevo.models.depths import depth_model, depth_tables
-from grammarevo.models.description_length import Fit
+from grammarevo.models.description_length import FittedRules
 from grammarevo.models.expansions import FULL, INNER, LISTED, Expansions
 from grammarevo.models.learned import as_grammar
 from grammarevo.models.transforms import candidates, learn, substituted
@@ -40,7 +40,7 @@ def random_fit(grammar, max_depth, steps, seed, count=300):
         if len(places := open_places(rules)):
             place = int(rng.choice(places))
             rules.substitute(place, int(rng.choice(rules.index_list(place))))
-    return Fit(rules, data, rules.match(data), max_depth)
+    return FittedRules(rules, data, rules.match(data), max_depth)
 
 
 def production_of(rules, node):
@@ -135,7 +135,11 @@ def test_an_emptied_list_deletes_its_rule():
     for production in (2, 3):
         rules.substitute(rules.places.below[0], production)
     data = draw(base_model(rules.layout), 50, np.random.default_rng(0))
-    assert depth_tables(Fit(rules, data, rules.match(data), 1))[0].rows == ["z", "f(x)", "f(y)"]
+    assert depth_tables(FittedRules(rules, data, rules.match(data), 1))[0].rows == [
+        "z",
+        "f(x)",
+        "f(y)",
+    ]
 
 
 def learned_from(grammar, texts, inputs=(), rng=None):

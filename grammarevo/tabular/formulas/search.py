@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from grammarevo.algorithms.formula_evolution import FormulaEvolution
 from grammarevo.errors import RunError, one_of, whole_number
 from grammarevo.evaluation.expressions import FormulaFitness
 from grammarevo.evaluation.expressions.fitness import SCALING_NOTE
@@ -22,7 +23,6 @@ from grammarevo.programs.tree import Tree
 from grammarevo.search.result import Result
 from grammarevo.solving import solve
 from grammarevo.tabular.formulas.default_grammar import default_grammar
-from grammarevo.tabular.formulas.evolution import FormulaEvolution
 from grammarevo.tabular.formulas.finishing import Finisher
 from grammarevo.tabular.formulas.front import (
     Formula,

@@ -5,6 +5,8 @@ import numpy as np
 from grammarevo.programs.arrays import Floats, Integers
 from grammarevo.programs.kernels import allocating
 
+PRESSURE = 6  # half of the choices by rank fall on the best 1/64, and nine in ten on the best half
+
 
 def better_half(ranking: Floats, rng: np.random.Generator) -> Integers:
     """Pair everyone off at random and keep the winners, so the best always survives."""
@@ -20,17 +22,24 @@ def tournament(ranking: Floats, count: int, size: int, rng: np.random.Generator)
     return entrants[np.arange(count), ranking[entrants].argmin(axis=1)]
 
 
+def by_rank(
+    members: Integers | int, shape: int | tuple[int, int], rng: np.random.Generator
+) -> Integers:
+    """Random indices among so many members in order, most of them near the first."""
+    return (members * rng.random(shape) ** PRESSURE).astype(np.int64)
+
+
 def pareto_order(objectives: Floats, most: int) -> tuple[Integers, int]:
     """The best `most` rows in order, as in NSGA-II, and how many of them nothing dominates.
 
-    Rows are ordered by front, then by the room around them. Of equal rows, the first dominates.
+    Rows are ordered by front, then by crowding distance. Of equal rows, the first dominates.
     """
     objectives = np.clip(objectives, -1e300, 1e300)
     order = np.lexsort(objectives.T[::-1])
     fronts = np.empty(len(order), np.int64)
     fronts[order] = _fronts(objectives[order])
     rows = np.flatnonzero(fronts <= np.bincount(fronts).cumsum().searchsorted(most))
-    fronts, room = fronts[rows], np.zeros(len(rows))
+    fronts, distance = fronts[rows], np.zeros(len(rows))
     for column in objectives[rows].T:
         along = np.lexsort((column, fronts))
         values, front = column[along], fronts[along]
@@ -38,8 +47,8 @@ def pareto_order(objectives: Floats, most: int) -> tuple[Integers, int]:
         inside = np.flatnonzero(front[:-2] == front[2:]) + 1
         scale = np.ptp(column[fronts == 0]) if len(inside) else 0
         gaps[inside] = (values[inside + 1] - values[inside - 1]) / (scale or 1.0)
-        room[along] += gaps
-    return rows[np.lexsort((-room, fronts))[:most]], min(int((fronts == 0).sum()), most)
+        distance[along] += gaps
+    return rows[np.lexsort((-distance, fronts))[:most]], min(int((fronts == 0).sum()), most)
 
 
 @allocating

@@ -1,0 +1,1 @@
+"""The default algorithm. docs/algorithms.md explains it."""

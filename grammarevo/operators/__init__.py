@@ -1,0 +1,1 @@
+"""Variation and selection, for any algorithm to use."""
