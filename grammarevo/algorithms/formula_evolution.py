@@ -30,8 +30,10 @@ from grammarevo.programs.population import Population
 from grammarevo.programs.sampling import draw
 from grammarevo.programs.scores import WORST, Scores
 
-SMALL = Growth(aimed=1, fewest=0, most=5)
-AROUND = Growth(aimed=1, fewest=1, most=5, scale=2)  # with room for the old subtree too
+GEOMETRIC = 0.6 ** np.arange(16)  # each further node of a new subtree has this chance
+SMALL = Growth(tuple(GEOMETRIC), aimed=1, tight=True)
+# With room for the old subtree too, and most often for one more node to join the two.
+AROUND = SMALL._replace(extra=tuple(np.convolve(GEOMETRIC, (0.3, 0.7))), scale=2)
 HOIST = SubtreeOperator(INNER_CHOICE, FIRST_PARENT, takes=BELOW_CUT)
 OPERATORS = {
     SubtreeOperator(ANY_CHOICE, GRAMMAR, growth=SMALL): 2.8,

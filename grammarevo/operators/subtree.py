@@ -45,17 +45,20 @@ ANY_CHOICE = Cut(1, _has_choice)
 INNER_CHOICE = Cut(1, lambda layout: _has_choice(layout) * (layout.arity > 0))
 
 
-class Growth(NamedTuple):
-    """The size of a new tree: `scale` times its symbol's least, plus `fewest` to `most` nodes.
+LOG_UNIFORM = (0.0, *np.diff(np.log(np.arange(1, 17))))  # 1 to 15, and as often 1 as 8 or more
 
-    The extra nodes are log-uniform, so most trees are small. A tree may reach twice that size.
-    One from the model may also add twice the size of the subtree that it replaces.
+
+class Growth(NamedTuple):
+    """The size of a new tree: `scale` times its symbol's least, plus some extra nodes.
+
+    A `tight` tree may pass that size by one node, and any other may reach twice it. One from the
+    model may also add twice the size of the subtree that it replaces.
     """
 
+    extra: tuple[float, ...] = LOG_UNIFORM  # the weights of 0, 1, 2... extra nodes
     aimed: float = 0.0  # the share that is steered to the size; others follow the probabilities
-    fewest: int = 1
-    most: int = 15
     scale: int = 1
+    tight: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,10 +89,10 @@ def apply_together(
     """So many children from each operator in turn, for the overhead of a single call."""
     base, population = context.base, parents.population
     model, (max_size, max_depth) = context.learned or base, base.limits
-    table, weights, draws_each = _tables(tuple(operators), base.layout)
+    tables, draws_each = _tables(tuple(operators), base.layout)
     cuts, donors, takes, keeps, *_ = plan = np.empty((8, len(parents.first)), np.int64)
     modelled, grown = _plan(
-        (table, weights, counts),
+        (*tables, counts),
         (population.productions, population.ends, population.offsets),
         (parents.first, parents.second),
         (base.layout.symbol, base.layout.first, base.bounds.smallest, max_size, max_depth),
@@ -108,28 +111,29 @@ def apply_together(
 
 _ROW = np.dtype(
     [(name, np.int64) for name in ("draws", "weighted", "donor", "takes", "keeps")]
-    + [(name, np.float64 if name == "aimed" else np.int64) for name in Growth._fields]
+    + [("aimed", np.float64), ("scale", np.int64), ("tight", np.int64)]
 )
 
 
 @lru_cache(maxsize=16)
 def _tables(
     operators: tuple[SubtreeOperator, ...], layout: Layout
-) -> tuple[np.ndarray, Floats, Integers]:
-    """By operator: its fields, its cut's weights, and the random numbers that a child needs."""
-    rows = [
-        (each.cut.draws, bool(each.cut.weights), each.donor, each.takes, each.keeps, *each.growth)
-        for each in operators
-    ]
-    table, weights = np.array(rows, _ROW), np.zeros((len(rows), len(layout.symbol)))
-    for row, each in zip(weights, operators):
-        row[:] = each.cut.weights(layout) if each.cut.weights else 1
-    return table, weights, table["draws"] + (table["donor"] >= GRAMMAR)
+) -> tuple[tuple[np.ndarray, Floats, Floats], Integers]:
+    """By operator: its fields, cut weights and CDF of extra nodes; and the draws for one child."""
+    table = np.empty(len(operators), _ROW)
+    weights = np.ones((len(operators), len(layout.symbol)))
+    extra = np.ones((len(operators), max(len(each.growth.extra) for each in operators)))
+    for index, each in enumerate(operators):
+        (draws, weigh), (sizes, *growth) = each.cut, each.growth
+        table[index] = (draws, bool(weigh), each.donor, each.takes, each.keeps, *growth)
+        weights[index] = weigh(layout) if weigh else 1
+        extra[index, : len(sizes) - 1] = np.cumsum(sizes[:-1]) / sum(sizes)
+    return (table, weights, extra), table["draws"] + (table["donor"] >= GRAMMAR)
 
 
 @kernel
 def _plan(
-    operators: tuple[np.ndarray, Floats, Integers],
+    operators: tuple[np.ndarray, Floats, Floats, Integers],
     nodes: tuple[Integers, Integers, Integers],
     parents: tuple[Integers, Integers],
     grammar: tuple[Integers, Integers, Integers, int, int],
@@ -141,7 +145,7 @@ def _plan(
 
     The model's jobs come first, then the grammar's. Return where each kind ends.
     """
-    (table, weights, counts), (productions, end, offsets) = operators, nodes
+    (table, weights, extra, counts), (productions, end, offsets) = operators, nodes
     (first, second), (symbol, first_production, smallest, max_size, max_depth) = parents, grammar
     cuts, drawn, rounds, modelled = plan[0], 0, 0, 0
     for child in range(len(first)):
@@ -179,12 +183,15 @@ def _plan(
                 )
             depth = max_depth - depth * (max_depth < max_size)
             least = smallest[min(depth, len(smallest) - 1), symbol[productions[cut]]]
-            extra = int((operator["most"] - operator["fewest"] + 2) ** draws[drawn]) - 1
-            aim = operator["scale"] * least + operator["fewest"] + extra
+            more = 0
+            while extra[index, more] <= draws[drawn]:
+                more += 1
+            aim = operator["scale"] * least + more
+            most = (aim + 1 if operator["tight"] else 2 * aim) + 2 * old * learned
             job = from_model if learned else from_grammar
             plan[1, child] = len(offsets) - 1 + job
             plan[4, job], plan[5, job] = state if learned else symbol[productions[cut]], depth
-            plan[6, job] = min(2 * (aim + old * learned), max_size - (end[root] - root) + old)
+            plan[6, job] = min(most, max_size - (end[root] - root) + old)
             plan[7, job] = aim * (int((rank + 1) * operator["aimed"]) > rank * operator["aimed"])
             drawn, from_model = drawn + 1, from_model + learned
             from_grammar += not learned

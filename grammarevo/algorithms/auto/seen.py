@@ -31,6 +31,7 @@ class SeenPrograms:
     texts: Population | None = None  # what is left of the list of distinct texts, once it is made
     all_texts: bool = False  # that list had the whole language
     wait: int = 0  # evaluations to go before the next search
+    failures: int = 0  # searches in a row that found nothing
     exhausted: bool = False  # a list of the whole language has been gone through
 
     def admit(self, programs: Population, among: Integers, most: int | None) -> Integers:
@@ -55,7 +56,7 @@ class SeenPrograms:
         """Up to `most` new programs from anywhere in the language.
 
         If there are none, `exhausted` says whether that is proved. If it is not, the caller is to
-        spend `most` evaluations, and the search is repeated once they add up to its draws.
+        spend `most` evaluations, and the search is repeated at intervals that double.
         """
         found = Population.of(base.layout, [], [], [])
         if self.wait <= 0 and not self.exhausted:
@@ -65,7 +66,8 @@ class SeenPrograms:
                 found = self._next_derivations(base, most)
             if not found and not self.exhausted and not self.by_tree:
                 found = self._next_texts(base, most)
-            self.wait = 0 if found else DRAWS
+            self.failures = 0 if found else self.failures + 1
+            self.wait = DRAWS * (2**self.failures - 1)
         self.wait -= most
         return found
 
