@@ -6,12 +6,15 @@ from collections.abc import Collection, Iterable
 from math import inf
 from numbers import Integral, Real
 from types import ModuleType
+from typing import Any
 
 
 class GrammarevoError(Exception):
     """The root of our errors. The message is complete: the command shows it with no traceback."""
 
     exit_status = 1
+    result: Any = None
+    """The `Result` so far, if this ended a run that had one."""
 
 
 class InputError(GrammarevoError, ValueError):

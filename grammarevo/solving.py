@@ -1,32 +1,39 @@
-"""`solve`: a search, something that scores its programs, and the drive between them."""
+"""`solve`: a run, an evaluator for it and a folder to save it in, and the held-out test after it."""
 
-from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+import math
+import os
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from os import PathLike
+from pathlib import Path
+from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from grammarevo.errors import InputError, RunError
-from grammarevo.evaluation.compiled import Compiled, CompiledFitness
-from grammarevo.evaluation.function import Caller
-from grammarevo.evaluation.in_process import InProcess
-from grammarevo.evaluation.scored import Request, Scored, Scorer
+from grammarevo.errors import GrammarevoError, InputError, RunError
+from grammarevo.evaluation.calls import NOT_A_NUMBER, Request
 from grammarevo.grammar import Grammar
-from grammarevo.problems.loading import load_for_run
-from grammarevo.programs.arrays import Floats
+from grammarevo.interruption import Interruption
+from grammarevo.problems.problem import Problem
 from grammarevo.programs.population import Population
-from grammarevo.search.ask_tell import Search
-from grammarevo.search.ordering import InOrder
-from grammarevo.search.rescue import standing_by, why_rescued
+from grammarevo.programs.tree import Tree
+from grammarevo.search.ask_tell import Search, view_of
+from grammarevo.search.driver import Cutoff, OrderedCalls, drive
+from grammarevo.search.evaluators import Evaluators
 from grammarevo.search.result import Result
-from grammarevo.search.watch import Watch
+from grammarevo.search.run import Run
+from grammarevo.search.settings import prepare, traits_of
+from grammarevo.search.summary import summarise
 
 if TYPE_CHECKING:
     from grammarevo.storage.folder import RunFolder
 
 Callback = Callable[[Search], Any]
+
+TEST_GRACE = 3.0  # seconds that `test` gets, however little is left of the time limit
+TEST_PATIENCE = 120.0  # seconds that one call of it gets at least, when there is no limit
 
 
 def solve(
@@ -50,12 +57,11 @@ def solve(
 
     The fitness is called in `workers` processes (-1 for one to a core), or on a Dask `cluster`,
     which is an address or a client. The run is saved in the folder `out`, and with `resume` it
-    continues from there. None of these changes the result.
+    continues from there.
 
     Each of `callbacks` gets the `Search` after every generation, and ends the run by returning
-    True. `progress` gets it at the start and then several times a second; while one call blocks
-    this thread, it gets it from another. Ctrl-C ends the run with the best program so far, and
-    `stop_reason` is then "interrupted".
+    True. `progress` gets it at the start and between calls. Ctrl-C ends the run with the best
+    program so far, and `stop_reason` is then "interrupted".
     """
     if fitness is None and isinstance(problem, Grammar):
         raise InputError("solve needs a fitness to go with the grammar.")
@@ -66,194 +72,153 @@ def solve(
         )
     if resume and out is None:
         raise InputError("To resume, name the run's folder too: --out DIR --resume.")
-    if resume and fitness is None and isinstance(problem, str | PathLike):
-        problem, settings = load_for_run(problem, settings, resumed=out), None
-    keywords["settings"] = settings
-    return run_search(
-        problem, fitness, keywords, callbacks, progress, workers, cluster, out, resume
-    )
-
-
-def run_search(
-    problem: Any,
-    fitness: Callable[..., Any] | None,
-    keywords: Mapping[str, Any],
-    callbacks: Callback | Sequence[Callback] = (),
-    progress: Callback | None = None,
-    workers: int | None = None,
-    cluster: Any = None,
-    out: str | PathLike[str] | None = None,
-    resume: bool = False,
-    rescue: int | None = None,
-) -> Result:
-    """`solve`, once its arguments are checked. Only the command gives `rescue`: see that module."""
     with ExitStack() as stack:
         folder = None
         if out is not None:
             from grammarevo.storage.folder import RunFolder
 
             folder = stack.enter_context(closing(RunFolder(out, resume)))
-            keywords = dict(folder.keywords(keywords))
-        search = _Evaluated(problem, fitness, **keywords)
+            if fitness is None and isinstance(problem, str | PathLike):
+                problem, settings = folder.load_problem(problem, settings), None
+        keywords |= {"settings": settings, "workers": workers, "cluster": cluster}
+        callbacks = [callbacks] if callable(callbacks) else callbacks
+        return run_search(problem, fitness, keywords, folder, progress, callbacks)
+
+
+def run_search(
+    subject: Any,
+    fitness: Callable[..., Any] | None,
+    keywords: Mapping[str, Any],
+    folder: "RunFolder | None",
+    progress: Callback | None,
+    callbacks: Sequence[Callback] = (),
+    command: bool = False,
+) -> Result:
+    """`solve`, with its folder open. The `command` owns its process, so it guards that too."""
+    started = monotonic()
+    keywords = dict(folder.inherit(keywords) if folder else keywords)
+    workers, cluster = keywords.pop("workers", None), keywords.pop("cluster", None)
+    problem, settings = prepare(subject, fitness, keywords)
+    with (
+        Interruption(terminating=command) as interruption,
+        _surroundings_restored(),
+        closing(Evaluators(problem, settings, workers, cluster, Cutoff(interruption), command)) as evaluators,
+    ):
+        settings = replace(settings, lookahead=evaluators.lookahead())
+        run = Run(problem, settings, traits_of(problem), evaluators.notices, started)
         if folder:
-            folder.attach(search, keywords)
-        rescued = None if rescue is None else why_rescued()
-        scorer = stack.enter_context(
-            closing(scorer_for(search, 1 if rescued else workers, cluster))
-        )
-        run = _Run(search, scorer, folder, progress)
-        run.watch.rescued, run.rescue = rescued, rescue
-        if run.compiled:
-            stack.callback(run.compiled.close)
-        stack.enter_context(run.watch)
-        finished = folder.begin(run.score) if folder else None
-        return finished or run.drive([callbacks] if callable(callbacks) else callbacks)
+            run, finished = folder.begin(run, keywords, evaluators.rescore)
+            if finished:
+                return finished
+        search = view_of(run)
+        observers: list[Callable[[], Any]] = [partial(progress, search)] if progress else []
+        observers += [folder.save_if_due] if folder else []
+        calls = OrderedCalls(evaluators.fitness, folder and folder.journal)
 
+        def call_back() -> bool:
+            return any([callback(search) for callback in callbacks])  # noqa: C419
 
-def scorer_for(search: Search, workers: int | None, cluster: Any) -> Scorer:
-    """What calls a search's fitness and `test`: this process, or a crew of others."""
-    problem, callers = search.problem, {"fitness": search.caller}
-    if problem.test is not None:
-        callers["test"] = Caller(problem.test, aggregate=problem.aggregate)
-    if workers is None and cluster is None and problem.timeout is None:
-        return InProcess(callers)
-    from grammarevo.evaluation.workers.crew import hire, worker_count
-    from grammarevo.evaluation.workers.dispatch import Dispatcher
-    from grammarevo.evaluation.workers.parcel import pack
-    from grammarevo.evaluation.workers.sources import words_in
-
-    several = (worker_count(workers, cluster) or 1) > 1 or cluster is not None
-    if search.compiled:
-        if several:
-            search.notices.append("This fitness is compiled, so it runs here and needs no workers.")
-        return InProcess(callers)
-    if several and problem.takes == "batch":
-        search.notices.append("A batch fitness gets each batch whole, so one worker is used.")
-    crew = hire(pack(callers, words_in(problem.grammar)), workers, cluster, search.notices.append)
-    return Dispatcher(crew, callers, problem.timeout, search.notices.append if several else None)
-
-
-class _Evaluated(Search):
-    evaluates = True
-
-
-class _Run:
-    def __init__(
-        self, search: Search, scorer: Scorer, folder: "RunFolder | None", progress: Callback | None
-    ) -> None:
-        self.search, self.folder, self.progress = search, folder, progress
-        users_code = (Caller.call, Compiled.evaluate, _Run._call_back)
-        self.watch = Watch(search, scorer, self._pulse, {each.__code__ for each in users_code})
-        self.calls = InOrder(scorer, self.watch)
-        fitness = search.problem.fitness
-        self.compiled = (
-            Compiled(fitness, search.caller) if isinstance(fitness, CompiledFitness) else None
-        )
-        self.searching = False
-        self.rescue: int | None = None
-
-    def drive(self, callbacks: Sequence[Callback]) -> Result:
-        """Run to the end, however that comes, and save the result."""
-        search, watch, notes = self.search, self.watch, []
         try:
-            with self._rescue_standing_by():
-                self.searching = True
-                while not search.done:
-                    self._step(callbacks)
-        except RunError as error:  # workers or the cluster have failed, between two steps
-            if not self.folder or not len(search.winner().programs):
-                raise
-            self.folder.save_progress()
-            after = search.save_error or f"To go on, add: --out {self.folder.shown} --resume"
-            raise RunError(f"{error}\n{after}") from None
+            drive(run, calls, evaluators.cutoff, call_back, observers, evaluators.start_up)
         except KeyboardInterrupt:
-            if watch.forced:
-                raise
-            self._cut_short()
-            notes += [watch.cut_short] if watch.cut_short else []
-            if not len(search.winner().programs):
-                if search.stop_reason == "interrupted":
-                    raise
-                if notes:
-                    raise RunError(f"The time ran out with no score. {notes[0]}") from None
-        if watch.rescued and not notes:
-            notes.append("A call could not be cut short. To stop such calls, set a timeout.")
-        watch.timed = watch.overdue = self.searching = False
-        result = search.result()
-        if search.problem.test is not None and result.stop_reason != "interrupted":
-            result = self._with_tests(result)
-        result = replace(result, notes=result.notes + notes)
-        if self.folder:
-            self.folder.save(result)
-        return replace(result, notes=[*result.notes, *filter(None, [search.save_error])])
+            run.end_phase("interrupted", calls.cancel(), last=True, sound=not interruption.forced)
+        except BaseException as error:
+            _keep_best_so_far(run, error, folder)
+            raise
+        return _conclude(run, evaluators, folder)
 
-    def _rescue_standing_by(self) -> AbstractContextManager[Any]:
-        search, scorer = self.search, self.calls.scorer
-        if self.rescue is None or not self.folder or search.save_error or self.compiled:
-            return nullcontext()
-        left = search.budget.seconds - search.seconds
-        return standing_by(scorer, self.folder.shown, left, self.rescue)
 
-    def _step(self, callbacks: Sequence[Callback]) -> None:
-        search = self.search
-        self.watch.beat()
-        generation, request = search.generation, search.step()
-        if search.generation > generation and callbacks:
-            self._call_back(callbacks)
-        if request is None:
-            return
-        journal = self.folder.journal if self.folder else None
-        with closing(self._evaluate(request, journal)) as results:
-            for scored in results:
-                if not search.record(scored):
-                    search.strays = self.calls.strays()
-                    break
+def _keep_best_so_far(run: Run, error: BaseException, folder: "RunFolder | None") -> None:
+    """Save the result of a run that has failed, and put it on the error."""
+    run.end_phase("error", last=True, sound=isinstance(error, RunError))  # as when workers fail
+    if run.state.winner():
+        result = summarise(run)
+        if folder:
+            folder.save(result)
+        if isinstance(error, GrammarevoError):
+            error.result = result
 
-    def _evaluate(self, request: Request, journal: Any = None) -> Generator[Scored, None, None]:
-        if self.compiled:
-            return self.compiled.evaluate(request)
-        return self.calls.evaluate(request, journal)
 
-    def _call_back(self, callbacks: Sequence[Callback]) -> None:
-        for callback in callbacks:
-            if callback(self.search):
-                self.search.stop()
+def _conclude(run: Run, evaluators: Evaluators, folder: "RunFolder | None") -> Result:
+    """The result of a run that has ended: tested, saved, and with what was cut short."""
+    cut_short = evaluators.cut_short()
+    if not run.state.winner() and run.stop_reason == "interrupted":
+        raise KeyboardInterrupt
+    if not run.state.winner() and cut_short:
+        raise RunError(f"The time ran out with no score. {cut_short[0]}")
+    result = summarise(run)
+    if run.stop_reason in ("time", "interrupted"):
+        result = replace(result, notes=result.notes + cut_short)
+    if run.problem.test is not None and result.stop_reason != "interrupted":
+        if folder:  # as still running, so that a run which is killed now is tested when resumed
+            folder.save(replace(result, stop_reason="running"))
+        result = _tested(result, run, evaluators)
+    if folder:
+        folder.save(result)
+    return replace(result, notes=result.notes + ([folder.error] if folder and folder.error else []))
 
-    def _pulse(self) -> None:
-        if self.progress:
-            self.progress(self.search)
-        if self.folder and self.searching:
-            self.folder.pulse()
 
-    def _cut_short(self) -> None:
-        """End at once, for Ctrl-C or the time limit, with the results that have come."""
-        search, out_of_time = self.search, self.watch.overdue and not self.watch.interrupted
-        search.strays, reason = self.calls.strays(), search.stop_reason
-        search.stop("interrupted")
-        if out_of_time:
-            search.stop_reason = "solved" if search.ledger.solution else reason or "time"
+def _tested(result: Result, run: Run, evaluators: Evaluators) -> Result:
+    """The result with its final programs, the best first, scored by the problem's `test`."""
+    front, cutoff = result.front[::-1], evaluators.cutoff
+    notes, reason = list(result.notes), result.stop_reason
+    cutoff.at = max(run.started + run.budget.seconds, monotonic() + TEST_GRACE)
+    request = Request(0, Population.join([each.tree.population() for each in front]))
+    calls = OrderedCalls(evaluators.test(max(TEST_PATIENCE, run.seconds)))
+    try:
+        found = calls.all_of(request, cutoff)
+    except KeyboardInterrupt:  # `test` raised it
+        found, reason = calls.cancel(), "interrupted"
+    for outcomes in found:
+        if outcomes.first == 0 and 0 in outcomes.failures:
+            notes.append(f"test failed on the best program:\n{outcomes.failures[0].detail}")
+        for place, score in enumerate(outcomes.fitness.tolist(), outcomes.first):
+            front[place] = replace(front[place], test=score)
+    reason = "interrupted" if cutoff.interruption.pressed else reason
+    if front[0].test is None:
+        notes.append(
+            "test is unfinished: it had not scored the best program when the run had to end. "
+            "`grammarevo score` calls it with no limit."
+        )
+    return replace(result, best=front[0], front=front[::-1], notes=notes, stop_reason=reason)
 
-    def score(self, programs: Population) -> Floats:
-        """The fitness of programs, outside the search and its counts."""
-        self.watch.timed, scores = False, np.empty(0)
-        while len(scores) < len(programs):
-            rest = Request(programs.part(len(scores), len(programs)))
-            scores = np.concatenate([scores, *(each.fitness for each in self._evaluate(rest))])
-        self.watch.timed = True
-        return scores
 
-    def _with_tests(self, result: Result) -> Result:
-        """The result with its final programs, the best first, scored by the problem's `test`."""
-        programs = Population.join([each.tree.population() for each in reversed(result.front)])
-        scores: list[float] = []
-        notes, reason = list(result.notes), result.stop_reason
-        try:
-            for scored in self.calls.evaluate(Request(programs), role="test"):
-                if not scores and 0 in scored.failures:
-                    notes.append(f"test failed on the best program:\n{scored.failures[0].detail}")
-                scores += scored.fitness.tolist()
-        except KeyboardInterrupt:
-            reason = "interrupted"
-        tested = [replace(each, test=test) for each, test in zip(reversed(result.front), scores)]
-        front = result.front[: len(result.front) - len(tested)] + tested[::-1]
-        return replace(result, best=front[-1], front=front, notes=notes, stop_reason=reason)
+@contextmanager
+def _surroundings_restored() -> Iterator[None]:
+    """A fitness in this process may leave the standard streams or the working folder changed."""
+    streams, folder = (sys.stdout, sys.stderr), None
+    with suppress(OSError):  # the folder may have been deleted
+        folder = Path.cwd()
+    try:
+        yield
+    finally:
+        sys.stdout, sys.stderr = streams
+        with suppress(OSError):
+            os.chdir(folder or ".")
+
+
+def score_program(problem: Problem, tree: Tree) -> dict[str, Any]:
+    """Call the fitness on a program, and `test` too if the problem has one.
+
+    Only the problem's own timeout limits the first, and nothing the second.
+    """
+    problem, settings = prepare(problem, None, {"seed": 0, "timeout": problem.timeout or math.inf})
+    found: dict[str, Any] = {"program": str(tree)}
+    with (
+        _surroundings_restored(),
+        closing(Evaluators(problem, settings, None, None, Cutoff(Interruption()))) as evaluators,
+    ):
+        roles = {"fitness": evaluators.reference}
+        roles |= {"test": evaluators.test(math.inf)} if problem.test else {}
+        for role, evaluator in roles.items():
+            request = Request(0, tree.population())
+            (outcomes,) = OrderedCalls(evaluator).all_of(request, evaluators.cutoff)
+            if math.isnan(outcomes.fitness[0]):
+                failure = outcomes.failures.get(0, NOT_A_NUMBER)
+                raise RunError(f"{role}() failed on this program.\n\n{failure.detail}")
+            found[role] = outcomes.exact.get(0, float(outcomes.fitness[0]))
+            if role == "fitness":
+                solved = outcomes.solution is not None
+                if problem.directions and outcomes.errors is not None:
+                    found["objectives"] = dict(zip(problem.directions, outcomes.errors[0].tolist()))
+    return found | {"solved": solved, "size": tree.size, "depth": tree.depth}

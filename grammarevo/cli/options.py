@@ -91,6 +91,10 @@ cache = click.option(
     help="Call the fitness on repeats too.",
 )
 workers = count_option("--workers", "Processes that work side by side; -1 for one to a core.")
+lookahead = count_option(
+    "--lookahead",
+    "Programs that are bred before the oldest has its score.  [default: by the number of workers]",
+)
 timeout = _time_option("--timeout", "Stop a fitness call that takes longer, and rank it worst.")
 cluster = click.option("--cluster", metavar="ADDRESS", help="Work on this Dask scheduler.")
 out = click.option(

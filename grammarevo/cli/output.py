@@ -8,9 +8,13 @@ from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 
-def real_output() -> int | None:
-    """A descriptor of standard output that outlasts `json_output`; None if it is captured."""
-    return os.dup(1) if sys.stdout is sys.__stdout__ else None
+def own_stdout() -> Any:
+    """Standard output, in a stream that the user's code can neither replace nor close."""
+    stream = sys.stdout
+    if stream is not sys.__stdout__ or (os.name != "posix" and stream.isatty()):
+        return stream  # it is captured, or a Windows console, which needs Python's own stream
+    stream.flush()
+    return os.fdopen(os.dup(stream.fileno()), "w", 1, stream.encoding, stream.errors)
 
 
 @contextmanager
@@ -19,12 +23,10 @@ def json_output(wanted: bool) -> Iterator[Callable[[Any], None]]:
 
     Load the user's module inside this, as it may print too.
     """
-    stream: Any = sys.stdout
-    if wanted and sys.__stdout__ and stream is sys.__stdout__:
+    stream = own_stdout() if wanted else sys.stdout
+    if wanted and sys.__stdout__ and sys.stdout is sys.__stdout__:
         # C code and child processes write to the descriptor, some as late as exit, so it is
         # never given back.
-        stream.flush()
-        stream = os.fdopen(os.dup(stream.fileno()), "w")
         os.dup2(sys.stderr.fileno(), sys.__stdout__.fileno())
     with redirect_stdout(sys.stderr if wanted else sys.stdout):
         yield lambda data: print(json.dumps(data, allow_nan=False), file=stream, flush=True)

@@ -32,7 +32,7 @@ def command(
     from grammarevo.display.text import console_on
     from grammarevo.problems.loading import load_problem
     from grammarevo.programs.parsing import parse_program, read_program
-    from grammarevo.search.scoring import score_program
+    from grammarevo.solving import score_program
     from grammarevo.storage.formats import without_infinities
 
     if (program is None) == (file is None):

@@ -1,17 +1,20 @@
 """`grammarevo solve`."""
 
 import sys
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from grammarevo.cli import INTERRUPTED, options
-from grammarevo.cli.output import json_output, real_output
+from grammarevo.cli.output import json_output, own_stdout
+from grammarevo.errors import GrammarevoError
 
 if TYPE_CHECKING:
     from grammarevo.display.progress import Progress
     from grammarevo.search.result import Result
+    from grammarevo.storage.folder import RunFolder
 
 
 @click.command(context_settings={"allow_extra_args": True})
@@ -22,19 +25,20 @@ if TYPE_CHECKING:
     "--initial-file",
     multiple=True,
     type=click.Path(path_type=Path),
-    help="A file or folder of programs to start from.",
+    help="A file or folder of programs to start from, or a saved run.",
 )
 @options.together(
     options.initialisation,
     options.cache,
     options.workers,
+    options.lookahead,
     options.timeout,
     options.cluster,
     options.out,
 )
 @click.option("--resume", is_flag=True, help="Go on with the run that is saved in --out.")
 @options.together(options.no_save, options.sections(grammar=False), options.as_json, options.quiet)
-def command(source: str, no_save: bool, as_json: bool, quiet: bool, **keywords: Any) -> None:
+def command(source: str, out: Path | None, resume: bool, no_save: bool, as_json: bool, quiet: bool, **keywords: Any) -> None:
     """Search for the best program, and print it.
 
     PROBLEM is a .py file that names a grammar and defines fitness(program), or the name of a
@@ -42,32 +46,44 @@ def command(source: str, no_save: bool, as_json: bool, quiet: bool, **keywords: 
     """
     from grammarevo.display.progress import Progress
     from grammarevo.display.results import failures_view, saved_view, show
+    from grammarevo.storage.claiming import folder_for
+    from grammarevo.storage.folder import RunFolder
     from grammarevo.display.text import console_on
 
     sections = {name: keywords.pop(name) for name in ("tree", "model", "grammar", "full")}
     if extra := click.get_current_context().args:
         remedy = "The module names its grammar, so give the module alone."
-        if keywords["resume"]:
+        if resume:
             remedy = f"Write --out {extra[0]} --resume."
         raise click.UsageError(f"{extra[0]!r} is one argument too many. {remedy}")
-    options.check_saving(keywords["out"], no_save, keywords["resume"])
-    # The real standard output, for a command that has to replace this one; see search/rescue.py.
-    keywords["rescue"] = real_output()
-    with json_output(as_json) as print_json:
-        with Progress(quiet) as progress:
-            result = _solve(source, progress, no_save, **keywords)
+    options.check_saving(out, no_save, resume)
+    with json_output(as_json) as print_json, ExitStack() as stack:
+        console = console_on(own_stdout())  # which is standard error under --json
+        path = stack.enter_context(folder_for(Path(source).stem, out, no_save))
+        folder = path and stack.enter_context(closing(RunFolder(path, resume)))
+        try:
+            with Progress(quiet) as progress:
+                progress.folder = path
+                result = _solve(source, progress, folder, **keywords)
+        except GrammarevoError as error:
+            if error.result:
+                show(error.result, console=console, **sections)
+            if error.result and folder and not folder.error:
+                console.print(saved_view(error.result, folder.shown), soft_wrap=True)
+            raise
         progress.say("")
-        folder = None if progress.search and progress.search.save_error else progress.folder
-        console = console_on(sys.stdout)  # which is standard error under --json
+        with suppress(ValueError):  # the fitness may have closed it
+            sys.stdout.flush()
+        saved_in = folder.shown if folder and not folder.error else None
         if as_json:
-            print_json(result.to_dict() | {"folder": folder and str(folder)})
+            print_json(result.to_dict() | {"folder": saved_in and str(saved_in)})
             console.quiet = quiet
             if result.failures:
                 console.print(failures_view(result, wrap=False), crop=False)
         else:
             show(result, console=console, **sections)
-        if folder:
-            console.print(saved_view(result, folder), soft_wrap=True)
+        if saved_in:
+            console.print(saved_view(result, saved_in), soft_wrap=True)
     if result.stop_reason == "interrupted":
         raise click.exceptions.Exit(INTERRUPTED)
 
@@ -75,34 +91,29 @@ def command(source: str, no_save: bool, as_json: bool, quiet: bool, **keywords: 
 def _solve(
     source: str,
     progress: "Progress",
-    no_save: bool,
+    folder: "RunFolder | None",
     settings: dict[str, Any],
     initial: tuple[str, ...],
     initial_file: tuple[Path, ...],
-    out: Path | None,
     **keywords: Any,
 ) -> "Result":
     from grammarevo.grammar.diagnostics import join_diagnostics
-    from grammarevo.problems.loading import load_for_run
+    from grammarevo.problems.loading import load_with_settings
     from grammarevo.solving import run_search
-    from grammarevo.storage.claiming import folder_for
+    from grammarevo.storage.resuming import starting_programs
 
-    problem = load_for_run(source, settings, resumed=out if keywords["resume"] else None)
+    here = Path.cwd() if initial_file else None  # the module may change the working folder
+    problem = (folder.load_problem if folder else load_with_settings)(source, settings)
     for warning in problem.origin.warnings if problem.origin else ():
         progress.warn(warning)
     if problem.grammar.warnings:
         progress.warn(join_diagnostics(problem.grammar.warnings))
     programs: list[Any] = list(initial)
     for path in initial_file:
-        from grammarevo.programs.parsing import read_programs
-
-        programs += read_programs(problem.grammar, path)
-    if keywords["workers"] or keywords["timeout"] or problem.timeout:
+        moved = here and here != Path.cwd()
+        programs += starting_programs(problem, here / path if here and moved else path, progress.warn)
+    if keywords["workers"] != 0:
         progress.expect_workers()
     # None, and not an empty list, lets a resumed run keep its own.
     keywords["initial"] = programs or None
-    running = {name: keywords.pop(name) for name in ("workers", "cluster", "resume", "rescue")}
-    with folder_for(problem.name, out, no_save) as progress.folder:
-        return run_search(
-            problem, None, keywords, progress=progress, out=progress.folder, **running
-        )
+    return run_search(problem, None, keywords, folder, progress, command=True)

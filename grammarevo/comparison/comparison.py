@@ -15,13 +15,13 @@ from grammarevo.comparison.trial_log import TrialLog
 from grammarevo.comparison.trials import MOST_TRIALS, Job, Plan, Trial, make_plan, run_job
 from grammarevo.comparison.variants import Algorithms, read_variants
 from grammarevo.errors import InputError, RunError, whole_number
-from grammarevo.evaluation.workers.crew import worker_count
+from grammarevo.evaluation.workers.pool import worker_count
 from grammarevo.evaluation.workers.spreading import spread_calls
 from grammarevo.grammar.diagnostics import join_diagnostics
 from grammarevo.problems.problem import Problem
 from grammarevo.search.settings import problem_of
 from grammarevo.storage.formats import as_csv, without_infinities
-from grammarevo.storage.identity import plain_data
+from grammarevo.storage.changes import plain_data
 
 FIRST_RUNS = 3  # if this many have failed, and one of each algorithm, the rest would too
 
@@ -153,7 +153,7 @@ def _run(
     hopeless = min(max(FIRST_RUNS, len(plan.variants)), len(jobs))
     if progress:
         progress(finished, len(jobs))
-    with closing(spread_calls(run_job, plan, waiting, **spread)) as results:
+    with closing(spread_calls(run_job, plan, waiting, plan.problems, **spread)) as results:
         for index, trial in results:
             if trial is None:
                 raise KeyboardInterrupt

@@ -7,7 +7,7 @@ from typing import Any
 from grammarevo.comparison.variants import Algorithms, read_variants
 from grammarevo.errors import InputError, one_of
 from grammarevo.models.learned import ProbabilityTable
-from grammarevo.search.ask_tell import Search
+from grammarevo.search.ask_tell import Search, run_of
 from grammarevo.search.result import Result
 from grammarevo.search.settings import problem_of
 from grammarevo.solving import solve
@@ -39,7 +39,7 @@ class Trace:
 
     def __call__(self, search: Search) -> None:
         if self._due(search.generation):
-            self._add(search.generation, search.evaluations, search.algorithm.learned()[1])
+            self._add(search.generation, search.evaluations, run_of(search).algorithm.learned()[1])
         if len(self.snapshots) > MOST_SNAPSHOTS + len(self.keep):
             self._stride *= 2
             self.snapshots = [each for each in self.snapshots if self._due(each.generation)]

@@ -4,18 +4,23 @@ import hashlib
 import json
 import math
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, Self
 
 from grammarevo.comparison.trials import Job, Plan, Trial
-from grammarevo.errors import GrammarevoError, InputError
+import numpy as np
+
+from grammarevo.interruption import Interruption
+from grammarevo.search.driver import Cutoff
+from grammarevo.search.evaluators import Evaluators
+from grammarevo.search.settings import Settings
+from grammarevo.errors import InputError
 from grammarevo.programs.parsing import parse_program
-from grammarevo.search.scoring import score_program
 from grammarevo.storage.claiming import claimed
 from grammarevo.storage.files import write_atomically
 from grammarevo.storage.formats import as_csv, explaining
-from grammarevo.storage.identity import describe, plain_data
+from grammarevo.storage.changes import changed_score, describe, plain_data
 
 FORMAT = 1
 LOG = "runs.jsonl"
@@ -30,7 +35,6 @@ class TrialLog:
         self.notes: list[str] = []
         self._closing = ExitStack()
         self._identities: dict[tuple[str, int], str] = {}
-        self._data: list[str] = []  # a digest for each place in the sweep
 
     def __enter__(self) -> Self:
         if (folder := self.folder) is None:
@@ -39,13 +43,13 @@ class TrialLog:
         if self.resume and not (folder / LOG).is_file():
             raise InputError(f"{folder} holds no comparison to resume.")
         refusal = f"{'Resume it, or name' if (folder / LOG).exists() else 'Name'} a new folder."
-        with ExitStack() as closing:
-            self.folder = closing.enter_context(claimed(folder, None if self.resume else refusal))
+        with ExitStack() as stack:
+            self.folder = stack.enter_context(claimed(folder, None if self.resume else refusal))
             self._identify()
             if self.resume:
                 with explaining(folder / LOG):
                     self._read(folder / LOG)
-            self._closing = closing.pop_all()
+            self._closing = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -58,7 +62,6 @@ class TrialLog:
         entry = {
             "format": FORMAT,
             "identity": self._identities[job.algorithm, job.place],
-            "data": self._data[job.place],
             "run": vars(trial) | {"settings": plain_data(trial.settings)},
         }
         try:
@@ -88,7 +91,6 @@ class TrialLog:
     def _identify(self) -> None:
         for place, problem in enumerate(self.plan.problems):
             found = describe(problem)
-            self._data.append(found["data"])
             fixed = [problem.grammar.to_bnf(), found["set"], found["definition"], found["code"]]
             for label, keywords in self.plan.variants.items():
                 text = json.dumps([fixed, plain_data(keywords)], sort_keys=True)
@@ -97,7 +99,7 @@ class TrialLog:
     def _read(self, path: Path) -> None:
         """Take the saved runs. They must be those that this plan would make."""
         places = {(label, each): place for (label, place), each in self._identities.items()}
-        doubted: dict[tuple[str, int], Trial] = {}
+        latest: dict[tuple[str, int], Trial] = {}
         for line in path.read_bytes().splitlines():
             try:
                 entry = json.loads(line)
@@ -106,7 +108,7 @@ class TrialLog:
             try:
                 if entry["format"] > FORMAT:
                     raise InputError(f"{path} was written by a later release of grammarevo.")
-                run, data = entry["run"], entry["data"]
+                run = entry["run"]
                 place = places.get((run["algorithm"], entry["identity"]))
                 trial = Trial(**run | {"settings": self.plan.sweep[place or 0]})
             except (KeyError, TypeError):
@@ -118,22 +120,21 @@ class TrialLog:
                     "they were; you may add runs and algorithms."
                 )
             self.saved[Job(trial.algorithm, trial.seed, place)] = trial
-            if data != self._data[place]:
-                doubted[trial.algorithm, place] = trial
-        for (_, place), trial in doubted.items():
+            latest[trial.algorithm, place] = trial
+        for (_, place), trial in latest.items():
             self._score_again(place, trial)
 
     def _score_again(self, place: int, trial: Trial) -> None:
-        """The values behind a fitness may differ harmlessly, as a counter does. This tells."""
+        """Refuse to go on if a saved program's score has changed."""
         problem = self.plan.problem(place, trial.algorithm)
-        if problem.noisy:
+        if problem.takes != "text":  # its score may depend on its batch or its derivation
             return
-        try:
-            now = score_program(problem, parse_program(problem.grammar, trial.program))["fitness"]
-        except GrammarevoError:
-            now = math.nan
-        if not math.isclose(now, trial.fitness, abs_tol=1e-12):
+        program = parse_program(problem.grammar, trial.program).population()
+        settings, noise = Settings(seed=trial.seed), math.nan if problem.noisy else None
+        with closing(Evaluators(problem, settings, None, None, Cutoff(Interruption()))) as each:
+            change = changed_score(program, np.array([[trial.fitness]], float), each.rescore, noise=noise)
+        if change:
             raise InputError(
-                f"The fitness or its data has changed: a program that scored {trial.fitness:g} in "
-                f"{self.folder} now scores {now:g}. Start again in a new folder."
+                f"The fitness or its data has changed since {self.folder} was saved: {change}. "
+                "Start again in a new folder."
             )

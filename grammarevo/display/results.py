@@ -35,6 +35,7 @@ _ENDINGS = {
     "exhausted": "Finished: there is nothing left to try",
     "callback": "Stopped by a callback",
     "interrupted": "Interrupted; this is the best so far",
+    "error": "Ended by an error; this is the best so far",
 }
 
 
@@ -133,9 +134,11 @@ def facts(result: Result) -> dict[str, str]:
         counted(result.fitness_calls, "fitness call"),
     ]
     work += [f"{result.invalid:,} invalid"] * (result.invalid > 0)
+    error = {} if best.standard_error is None else {"Standard error": number(best.standard_error)}
     return {
         "Fitness": ", ".join(f"{name} {value}" for name, value in scores.items())
         or f"{number(best.fitness)} ({direction} is better)",
+        **error,
         **({} if best.test is None else {"Test score": number(best.test)}),
         "Size": f"{counted(best.size, 'node')}, depth {best.tree.depth:,}",
         "Work": ", ".join([*work, counted(result.generations, "generation")]),
@@ -158,7 +161,7 @@ def saved_view(result: Result, folder: Path) -> Text:
     """Where a run is saved, and what to type next."""
     typed = shlex.quote(str(folder))
     advice = f"For the tree and what was learned: grammarevo show {typed} --tree --model"
-    if result.stop_reason == "interrupted":
+    if result.stop_reason in ("interrupted", "error"):
         advice = f"To go on, repeat the command with: --out {typed} --resume"
     return plain(f"Saved in {folder}\n") + plain(advice, "dim")
 

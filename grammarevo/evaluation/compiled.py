@@ -1,18 +1,26 @@
-"""Fitnesses that score a whole population in compiled code, and may tune its constants."""
+"""The evaluator of a fitness that scores whole populations in compiled code."""
 
-from collections.abc import Callable, Generator, Iterator
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from time import monotonic
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from grammarevo.evaluation.function import Caller
-from grammarevo.evaluation.lookahead import Lookahead
-from grammarevo.evaluation.scored import Request, Scored
+from grammarevo.errors import RunError
+from grammarevo.evaluation.alarm import Stop
+from grammarevo.evaluation.calls import HEARTBEAT, Outcomes, Request
+from grammarevo.evaluation.executors import Executor, Site, Task
+from grammarevo.evaluation.function import UserFunction
+from grammarevo.programs.arrays import Integers
 from grammarevo.programs.population import Population
 
 MOST_TUNING = 9
 """The most extra evaluations that a fitness may spend on one program."""
+
+Prepared = Callable[[], Outcomes]
 
 
 @runtime_checkable
@@ -26,68 +34,116 @@ class CompiledFitness(Protocol):
         """The reference score of a program's text, which is the one reported."""
 
     def thread_count(self) -> int:
-        """How many threads to use."""
+        """How many threads to use, unless the run names a number of workers."""
 
-    def prepare(self, population: Population, tune: bool) -> Callable[[], Scored]:
+    def on_cases(self, cases: Integers) -> "CompiledFitness":
+        """The same fitness on some of its test cases."""
+
+    def prepare(self, population: Population, tune: bool) -> Prepared:
         """Do the compiled work, on any thread. What it returns does the rest, on the run's own."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _Job:
-    programs: Population
-    tune: bool
+    request: Request
+    fitness: CompiledFitness
+    future: Future[tuple[Prepared, float]] | None = None
 
-    def __eq__(self, other: Any) -> bool:
-        return self.tune == other.tune and self.programs.same_as(other.programs)
-
-
-def first_batch(count: int, size: int) -> int:
-    """The length of the first of the fewest even batches that hold so many programs."""
-    return -(-count // max(-(-count // size), 1))
+    def work(self) -> tuple[Prepared, float]:
+        began = monotonic()
+        return self.fitness.prepare(self.request.programs, self.request.tune), monotonic() - began
 
 
-class Compiled:
-    """Runs a compiled fitness in batches that depend on neither the threads nor the clock."""
+class ThreadEvaluator:
+    """Scores requests on threads. The run's own takes jobs too, instead of waiting.
 
-    def __init__(self, fitness: CompiledFitness, caller: Caller) -> None:
-        self.fitness, self.caller = fitness, caller
-        self.lookahead = Lookahead[_Job, Callable[[], Scored]](
-            lambda job: fitness.prepare(job.programs, job.tune), fitness.thread_count()
-        )
+    A thread that sleeps is often woken on a core that is busy, which loses much of the gain.
+    """
 
-    def evaluate(self, request: Request) -> Generator[Scored, None, None]:
-        """Score one batch. The loop asks again, with what is then left of the budget."""
-        jobs = self._jobs(request)
-        job = next(jobs)
-        found = self.lookahead.result(job, jobs)()
-        winner = self._winner(found, job.programs)
-        yield found if winner is None else found.head(winner + 1, solved=True)
+    def __init__(self, function: UserFunction, threads: int) -> None:
+        self.function = function
+        self.pool = ThreadPoolExecutor(threads - 1) if threads > 1 else None
+        self.jobs: deque[_Job] = deque()
+        self.warm = False  # the first job may compile kernels, where Ctrl-C must reach it
 
-    def _jobs(self, request: Request) -> Iterator[_Job]:
-        """The batch to score now, then those that will follow unless the budget runs short."""
-        affordable = request.tuning // (MOST_TUNING + 1)
-        for population in request.programs, *request.upcoming:
-            start = 0
-            while start < len(population):
-                count = first_batch(len(population) - start, self.fitness.batch_size)
-                if 0 < affordable < count:
-                    yield _Job(population.part(start, start + affordable), True)
-                    return
-                yield _Job(population.part(start, start + count), affordable > 0)
-                start += count
+    def submit(self, request: Request) -> None:
+        job = _Job(request, _fitness_for(self.function, request))
+        if self.pool and self.jobs and self.warm:
+            job.future = self.pool.submit(job.work)
+        self.jobs.append(job)
 
-    def _winner(self, found: Scored, programs: Population) -> int | None:
-        """The first program that solves the problem by its reference score too."""
-        low, high = self.caller.goal
-        programs = found.tuned or programs
-        if self.caller.solved:
-            judged = self.caller.read(programs.texts(), found.fitness)
-            return len(judged.fitness) - 1 if judged.solved else None
-        for index in np.flatnonzero((low <= found.fitness) & (found.fitness <= high)).tolist():
-            if self.caller.call(programs.part(index, index + 1).texts()).solved:
-                return index
-        return None
+    def collect(self, wait: bool) -> list[Outcomes]:
+        if not wait or not self.jobs:
+            return []
+        oldest = self.jobs[0]
+        for job in self.jobs:
+            if oldest.future and oldest.future.done():
+                break
+            if job.future is None or job.future.cancel():
+                job.future = Future()
+                job.future.set_result(job.work())
+        assert oldest.future
+        self.warm, (finish, seconds) = True, oldest.future.result()
+        return [_judged(self.function, self.jobs.popleft().request, finish(), seconds)]
+
+    def cancel(self) -> list[Outcomes]:
+        while self.jobs:
+            if future := self.jobs.pop().future:
+                future.cancel()
+        return []
 
     def close(self) -> None:
         """End the threads."""
-        self.lookahead.close()
+        if self.pool:
+            self.pool.shutdown(cancel_futures=True)
+
+
+class RemoteEvaluator:
+    """Scores each request whole, in one slot of a cluster."""
+
+    def __init__(self, executor: Executor) -> None:
+        self.executor, self.waiting = executor, deque[Request]()
+
+    def submit(self, request: Request) -> None:
+        self.waiting.append(request)
+
+    def collect(self, wait: bool) -> list[Outcomes]:
+        while self.waiting and self.executor.has_room():
+            self.executor.start(Task(_score, (self.waiting.popleft(),)))
+        found = [result for _, result in self.executor.wait(HEARTBEAT * wait)]
+        if any(isinstance(each, Stop) for each in found):
+            raise RunError("A worker's process ended while it was scoring formulas.")
+        return found
+
+    def cancel(self) -> list[Outcomes]:
+        self.waiting.clear()
+        self.executor.cancel()
+        return []
+
+
+def _score(site: Site, request: Request) -> Outcomes:
+    function = site.shared["fitness"]
+    finish, seconds = _Job(request, _fitness_for(function, request)).work()
+    return _judged(function, request, finish(), seconds)
+
+
+def _fitness_for(function: UserFunction, request: Request) -> CompiledFitness:
+    fitness: Any = function.function
+    if request.cases is None or function.cases is None:
+        return fitness
+    return fitness.on_cases(np.asarray(function.cases)[request.cases])
+
+
+def _judged(function: UserFunction, request: Request, found: Outcomes, seconds: float) -> Outcomes:
+    """The outcomes, up to the first program that solves the problem by its reference score too."""
+    found = replace(found, first=request.first, seconds=seconds)
+    (low, high), programs = function.goal, found.tuned or request.programs
+    if request.cases is not None:
+        return found
+    if function.solved:
+        solution = function.read(programs.texts(), found.fitness).solution
+        return found if solution is None else found.solved_by(solution)
+    for index in np.flatnonzero((low <= found.fitness) & (found.fitness <= high)).tolist():
+        if low <= function.function(programs.part(index, index + 1).texts()[0]) <= high:
+            return found.solved_by(index)
+    return found

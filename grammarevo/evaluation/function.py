@@ -1,194 +1,219 @@
-"""Calling the user's Python fitness function."""
+"""Calling the user's Python function, in whichever process that is done."""
 
+import dis
 import math
-import reprlib
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
-from numbers import Real
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from grammarevo.errors import InputError
-from grammarevo.evaluation.scored import Failure, Scored, user_traceback
+from grammarevo.evaluation.alarm import INDEX, STARTED, Alarm, Cause, Stop, Stopped
+from grammarevo.evaluation.calls import (
+    BAD_SCORE,
+    Failure,
+    Outcomes,
+    is_evolved,
+    is_installed,
+    user_traceback,
+)
+from grammarevo.evaluation.values import (
+    EXACT,
+    BadScoreError,
+    MaskedError,
+    as_float,
+    as_matrix,
+    read_value,
+)
 from grammarevo.programs.arrays import Floats, Integers
-from grammarevo.programs.scores import MOST_COLUMNS
 
-if TYPE_CHECKING:
-    from grammarevo.programs.population import Population
+NO_GOAL = (math.inf, -math.inf)
+MOST_BITS = 10_000  # of an integer that is compared exactly; longer ones are just infinite
+TYPING_SLIPS = (NameError, AttributeError, TypeError, ImportError, KeyError, FileNotFoundError)
+_RAISE = dis.opmap["RAISE_VARARGS"]
 
 
-class BadScoreError(InputError):
-    """The fitness returned something that is no score."""
+class Report(NamedTuple):
+    """What a task gave: the outcomes of its first calls, and the call that ended it early."""
 
-    def __init__(self, value: Any, program: Any, wanted: str) -> None:
-        super().__init__(
-            f"The fitness returned {reprlib.repr(value)} for the program "
-            f"{str(program)[:200]!r}. It must return {wanted}."
-        )
+    outcomes: Outcomes | None
+    stop: Stop | None = None
 
 
 @dataclass
-class Caller:
-    """The user's function, and how to read what it returns. It can be sent to a worker."""
+class UserFunction:
+    """A fitness or a test, and how to read what it returns. It can be sent to a worker."""
 
     function: Callable[..., Any]
     takes: str = "text"
     aggregate: Callable[[Floats], Any] | None = None
     objectives: int = 0
-    goal: tuple[float, float] = (math.inf, -math.inf)  # a fitness in this range solves the problem
+    goal: tuple[float, float] = NO_GOAL  # a fitness in this range solves the problem
     solved: Callable[[str], Any] | None = None
     cases: Sequence[Any] | None = None  # what the function's `cases` parameter picks from
-    interrupted: bool = field(default=False, init=False)
-    scores: list[float] = field(default_factory=list, init=False)  # of the `call` under way
+    seed: int | None = None  # of the generators for its `rng` parameter, if it has one
+    grammar: Any = None  # if it takes trees
     _traced: set[str] = field(default_factory=set, init=False)
 
-    def arguments(self, programs: "Population") -> list[Any]:
-        """Each program in the form that the function takes."""
-        if self.takes != "tree":
-            return programs.texts()
-        from grammarevo.programs.tree import trees  # late, so that most workers need no Numba
-
-        return trees(programs)
-
     def call(
-        self, programs: Sequence[Any], cases: Integers | None = None, seconds: float = math.inf
-    ) -> Scored:
-        """Score programs in order, until one solves the problem or the time is up.
+        self, alarm: Alarm, programs: Any, cases: Integers | None, episodes: Integers | None
+    ) -> Report:
+        """Score programs in order, until one solves the problem or the alarm ends the task.
 
-        Ctrl-C ends it too, with `interrupted` set, so that the scores so far are not lost.
+        They are texts, or for a function that takes trees, a population's three arrays.
         """
-        function = self._on_cases(cases)
-        if self.takes != "batch":
-            return self._each(function, programs, cases is None, monotonic() + seconds)
-        try:
-            values = function(list(programs))
-        except (Exception, SystemExit) as error:
-            failures = dict.fromkeys(range(len(programs)), self._failure(error))
-            return Scored(np.full(len(programs), np.nan), failures=failures)
-        return self.read(programs, values, cases is None)
+        if self.takes == "tree":
+            from grammarevo.programs.layout import layout_of  # late: these need Numba
+            from grammarevo.programs.population import Population
+            from grammarevo.programs.tree import trees
 
-    def read(self, programs: Sequence[Any], values: Any, may_solve: bool = True) -> Scored:
-        """Results from values that are already worked out, one for each program."""
+            programs = trees(Population(layout_of(self.grammar), *programs))
+        self._traced.clear()  # any task may hold the run's first failure of a kind
+        function = self._bound(alarm.board, cases, episodes)
+        if self.takes == "batch":
+            return self._whole(function, programs, cases is None, alarm)
+        return self._each(function, programs, cases is None, alarm)
+
+    def read(self, programs: Sequence[Any], values: Any, may_solve: bool = True) -> Outcomes:
+        """The outcomes in values that are already worked out, one for each program."""
         if not hasattr(values, "__len__") or len(values) != len(programs):
-            raise InputError(
-                f"Expected a score for each of {len(programs):,} programs, "
-                f"not {reprlib.repr(values)}."
-            )
-        if isinstance(values, np.ndarray) and values.ndim == 1:
+            raise BadScoreError(values, f"a score for each of {len(programs):,} programs")
+        if type(values) is np.ndarray and values.ndim == 1:
             values = values.tolist()
         remaining = iter(values)
-        judged = may_solve and self.solved is not None
-        scored = self._each(lambda _: next(remaining), programs, judged, math.inf)
-        (low, high), fitness = self.goal, scored.fitness
-        if not may_solve or not ((low <= fitness) & (fitness <= high)).any():
-            return scored
-        # All are paid for, so the solution is the best of them and not the first.
-        return scored.head(1 + int(np.nanargmin(fitness if low == -math.inf else -fitness)), True)
+        unwatched: Any = SimpleNamespace(board=[0.0] * 3, until=math.inf, stop=None)
+        outcomes, stop = self._each(lambda _: next(remaining), programs, may_solve, unwatched, True)
+        if stop or not outcomes:
+            raise KeyboardInterrupt
+        return outcomes
 
-    def _on_cases(self, cases: Integers | None) -> Callable[..., Any]:
+    def _bound(
+        self, board: Any, cases: Integers | None, episodes: Integers | None
+    ) -> Callable[[Any], Any]:
+        """The function of a program alone."""
+        function, seed, known = self.function, self.seed, self.cases
         if cases is None:
-            return self.function if self.cases is None else partial(self.function, cases=self.cases)
-        if self.cases is None or isinstance(self.cases, np.ndarray):
-            return partial(self.function, cases=cases if self.cases is None else self.cases[cases])
-        return partial(self.function, cases=[self.cases[case] for case in cases.tolist()])
+            function = function if known is None else partial(function, cases=known)
+        elif known is None or isinstance(known, np.ndarray):
+            function = partial(function, cases=cases if known is None else known[cases])
+        else:
+            function = partial(function, cases=[known[case] for case in cases.tolist()])
+        if seed is None:
+            return function
+
+        def with_generator(program: Any) -> Any:
+            episode = 0 if episodes is None else int(episodes[int(board[INDEX])])
+            stream = np.random.SeedSequence(seed, spawn_key=(episode,))
+            return function(program, rng=np.random.default_rng(stream))
+
+        return with_generator
+
+    def _whole(
+        self, function: Callable[[Any], Any], programs: list[str], may_solve: bool, alarm: Alarm
+    ) -> Report:
+        """One call for all the programs."""
+        began, board, stop, outcomes = monotonic(), alarm.board, None, None
+        try:
+            try:
+                board[INDEX], board[STARTED] = 0, began
+                outcomes = self.read(programs, function(list(programs)), may_solve)
+            finally:
+                board[STARTED] = 0.0
+        except KeyboardInterrupt:
+            stop = Stop(Cause.INTERRUPTED, 0, monotonic() - began)
+        except BaseException as error:
+            stop = Stop(Cause.FAILED, 0, monotonic() - began, failure=self._failure(error))
+        if alarm.stop:
+            return Report(None, alarm.located(alarm.stop))
+        return Report(outcomes and replace(outcomes, seconds=monotonic() - began), stop)
 
     def _each(
-        self, function: Callable[[Any], Any], programs: Sequence[Any], may_solve: bool, until: float
-    ) -> Scored:
-        """The one loop over programs. It runs once a call, so it is kept lean."""
+        self,
+        function: Callable[[Any], Any],
+        programs: Sequence[Any],
+        may_solve: bool,
+        alarm: Alarm,
+        paid: bool = False,
+    ) -> Report:
+        """The one loop over programs. It runs once a call, so it is kept lean.
+
+        If all are `paid` for already, it goes on past a solution, and the best of those counts.
+        """
         fitness: list[float] = []
-        self.scores = fitness
         rows: dict[int, Floats] = {}
         failures: dict[int, Failure] = {}
-        plain = () if self.objectives else (float, int, np.float64)
-        low, high = self.goal if may_solve else (math.inf, -math.inf)
-        judge, solved = self.solved if may_solve else None, False
-        value: Any = math.nan
-        try:
-            for program in programs:
+        exact: dict[int, int] = {}
+        solutions: list[tuple[float, int]] = []
+        floats, whole = ((), None) if self.objectives else ((float, np.float64), int)
+        low, high = self.goal if may_solve else NO_GOAL
+        judge, board, stop = self.solved if may_solve else None, alarm.board, None
+        began = now = monotonic()
+        for index, program in enumerate(programs):
+            try:
                 try:
-                    value = function(program)
-                    if type(value) not in plain:
-                        value = self._reduce(value, program, rows, len(fitness))
-                    value = float(value)
-                    solved = low <= value <= high or bool(
-                        judge and value == value and judge(str(program))
+                    board[INDEX], board[STARTED] = index, now
+                    value = number = function(program)
+                    kind = type(value)
+                    if not (kind in floats or (kind is whole and -EXACT < value < EXACT)):
+                        number, row = read_value(value, self.objectives, self.aggregate)
+                        value = as_float(number)
+                        if row is not None:
+                            rows[index] = row
+                        if type(number) is int and 53 < number.bit_length() <= MOST_BITS:
+                            exact[index] = number
+                    solved = low <= number <= high or (
+                        judge and value == value and bool(judge(str(program)))
                     )
-                except BadScoreError:
-                    raise
-                except (Exception, SystemExit) as error:
-                    if type(value) is int:  # it was returned, but is too large for a float
-                        value = math.inf if value > 0 else -math.inf
-                        solved = low <= value <= high
-                    else:
-                        value, failures[len(fitness)] = math.nan, self._failure(error)
-                fitness.append(value)
-                if solved or monotonic() > until:
+                finally:
+                    board[STARTED] = 0.0
+            except KeyboardInterrupt:
+                stop = Stop(Cause.INTERRUPTED, index, monotonic() - now)
+                break
+            except Stopped as error:
+                alarm.raised = error
+                break
+            except BaseException as error:
+                value, solved, failures[index] = math.nan, False, self._failure(error)
+            if alarm.stop:  # the call caught `Stopped`, so its value means nothing
+                break
+            fitness.append(value)
+            now = monotonic()
+            if solved:
+                solutions.append((0 if judge else number if low == -math.inf else -number, index))
+                if not paid:
                     break
-        except KeyboardInterrupt:
-            self.interrupted = True
+            if now > alarm.until:
+                break
+        count = len(fitness)
+        for unfinished in (rows, failures, exact):
+            unfinished.pop(count, None)
+        errors, widths = as_matrix(count, rows)
+        solution = min(solutions)[1] if solutions else None
         scores = np.array(fitness, np.float64)
-        return Scored(scores, _matrix(scores, rows, programs), failures, solved)
-
-    def _reduce(self, value: Any, program: Any, rows: dict[int, Floats], index: int) -> Any:
-        """The fitness in a value that is no plain number. Its errors, if any, go in `rows`."""
-        wanted = "a number, or one error for each test case"
-        if self.objectives:
-            wanted = f"{self.objectives} numbers, one for each objective"
-        if isinstance(value, str | bytes | Mapping | None):
-            raise BadScoreError(value, program, wanted)
-        if hasattr(value, "__next__"):
-            value = list(value)
-        try:
-            row = np.asarray(value)
-            numeric = row.dtype.kind in "biuf" or all(map(_is_number, row.ravel().tolist()))
-        except ValueError:  # rows of different lengths
-            numeric = False
-        if not numeric or row.size == 0 or row.size != max(row.shape, default=1):
-            raise BadScoreError(value, program, wanted)
-        if row.ndim == 0 and (not self.objectives or np.isnan(float(row))):
-            return float(row)
-        if self.objectives and row.size != self.objectives:
-            raise BadScoreError(value, program, wanted)
-        row = row.astype(np.float64).ravel()
-        total = float(np.add.reduce(row)) if len(row) > 64 else sum(row.tolist())
-        if self.objectives:
-            total = total if total != total else row[0]
-        elif self.aggregate:
-            total = self.aggregate(row)
-            if not _is_number(total):
-                raise BadScoreError(total, program, "a number from aggregate(errors)")
-        if len(row) > MOST_COLUMNS:
-            row = np.add.reduceat(row, np.arange(MOST_COLUMNS) * len(row) // MOST_COLUMNS)
-        rows[index] = row
-        return total
+        outcomes = Outcomes(scores, errors, failures, solution, exact, widths, seconds=now - began)
+        if alarm.stop and alarm.stop.index == count:
+            stop = alarm.located(alarm.stop)
+        return Report(outcomes if count else None, stop)
 
     def _failure(self, error: BaseException) -> Failure:
         """Only the first of each kind gets a traceback, which takes far longer than most calls."""
-        kind = type(error).__name__
-        if kind in self._traced:
-            return Failure(kind, kind)
-        self._traced.add(kind)
-        return Failure(kind, user_traceback(error))
-
-
-def _is_number(value: Any) -> bool:
-    text_or_complex = isinstance(value, str | complex | np.ndarray)
-    return isinstance(value, Real) or (hasattr(value, "__float__") and not text_or_complex)
-
-
-def _matrix(fitness: Floats, rows: dict[int, Floats], programs: Sequence[Any]) -> Floats | None:
-    """The rows as one matrix. A plain number among them is a penalty: worst on every case."""
-    rows = {index: row for index, row in rows.items() if index < len(fitness)}
-    if not rows:
-        return None
-    width = len(next(iter(rows.values())))
-    for index, row in rows.items():
-        if len(row) != width:
-            raise BadScoreError(row.tolist(), programs[index], f"{width} errors every time")
-    errors = np.full((len(fitness), width), np.nan)
-    errors[list(rows)] = list(rows.values())
-    return errors
+        if isinstance(error, BadScoreError):
+            return Failure(BAD_SCORE, str(error), error.returned)
+        if isinstance(error, MaskedError):
+            return Failure("Masked", str(error))
+        kind = detail = type(error).__name__
+        if kind not in self._traced:
+            self._traced.add(kind)
+            detail = user_traceback(error)
+        last = error.__traceback__
+        if not isinstance(error, TYPING_SLIPS) or last is None:
+            return Failure(kind, detail)
+        while last.tb_next:
+            last = last.tb_next
+        code = last.tb_frame.f_code
+        if code.co_code[last.tb_lasti] == _RAISE and not is_installed(code.co_filename):
+            return Failure(kind, detail)  # the user's own `raise` rejects a program on purpose
+        return Failure(kind, detail, f"{kind}: {error}"[:200], is_evolved(code.co_filename))

@@ -1,12 +1,12 @@
 """Problem modules, from a file or by a bundled name."""
 
-import ast
 import hashlib
 import inspect
 import sys
 from collections.abc import Container, Mapping
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import fields, replace
+from functools import partial
 from importlib import resources
 from os import PathLike
 from pathlib import Path
@@ -14,14 +14,14 @@ from types import ModuleType
 from typing import Any
 
 from grammarevo.errors import GrammarevoError, InputError, suggest
-from grammarevo.evaluation.scored import user_traceback
+from grammarevo.evaluation.calls import user_traceback
 from grammarevo.grammar import Grammar
 from grammarevo.problems.grammar_source import MODULE_FOLDER
 from grammarevo.problems.neighbours import neighbours_importable
-from grammarevo.problems.problem import Definition, Origin, Problem
+from grammarevo.problems.problem import FUNCTIONS, OptionalNames, Origin, Problem
 from grammarevo.problems.unread_names import refuse_ignored, unread_names, unread_options
 
-OPTIONAL_NAMES = (*(field.name for field in fields(Definition)), "rules", "sizes")
+OPTIONAL_NAMES = (*(field.name for field in fields(OptionalNames)), "rules", "sizes")
 # Modules often hold their own data under these names, so only a Problem's keywords set them.
 KEYWORDS_ONLY = ("notes", "baselines", "folds")
 MODULE_NAMES = tuple(name for name in OPTIONAL_NAMES if name not in KEYWORDS_ONLY)
@@ -54,35 +54,19 @@ def load_problem(source: str | PathLike[str], /, **settings: Any) -> Problem:
     finally:
         MODULE_FOLDER.reset(token)
     warnings = unread_options(path, MODULE_NAMES)
-    return replace(problem, name=path.stem, origin=Origin(path, settings, warnings))
+    functions = {name: each for name in FUNCTIONS if (each := getattr(problem, name))}
+    origin = Origin(path, settings, warnings, functions, partial(load_problem, path, **settings))
+    return replace(problem, name=path.stem, origin=origin)
 
 
-def load_for_run(
-    source: str | PathLike[str],
-    settings: Mapping[str, Any] | None,
-    resumed: str | PathLike[str] | None = None,
+def load_with_settings(
+    source: str | PathLike[str], settings: Any, inherited: Mapping[str, Any] | None = None
 ) -> Problem:
-    """The problem with these settings, over those of the run saved in `resumed`, if it is given."""
+    """The problem with a caller's dict of settings, over any that are inherited."""
     settings = {} if settings is None else settings
     if not isinstance(settings, Mapping) or not all(isinstance(name, str) for name in settings):
         raise InputError(f'settings must be a dict, as in {{"fold": 2}}, not {settings!r}.')
-    inherited = {} if resumed is None else _settings_to_resume(resumed, source)
-    return load_problem(source, **{**inherited, **settings})
-
-
-def _settings_to_resume(folder: str | PathLike[str], source: str | PathLike[str]) -> dict[str, Any]:
-    """What was set in a saved run of this problem. Resuming names whatever can't be had here."""
-    from grammarevo.storage.saved import saved_settings
-
-    settings = {}
-    with suppress(InputError):
-        saved = saved_settings(Path(folder).expanduser())
-        if Path(saved["module"] or "").stem != Path(source).stem:
-            return {}
-        for name, text in saved["set"].items():
-            with suppress(ValueError, SyntaxError):  # an object that was given from Python
-                settings[name] = ast.literal_eval(text)
-    return settings
+    return load_problem(source, **{**(inherited or {}), **settings})
 
 
 def _locate(source: str | PathLike[str]) -> Path:
@@ -96,9 +80,7 @@ def _locate(source: str | PathLike[str]) -> Path:
             f"{source} is not a problem module. Give the .py file that names the grammar and "
             "defines the fitness; `grammarevo new NAME` writes one."
         )
-    from grammarevo.storage.saved import RUN_FILE
-
-    if (path / RUN_FILE).is_file():
+    if (path / "run.json").is_file():
         raise InputError(
             f"{source} is a saved run, not a problem. To go on with it: "
             f"grammarevo solve PROBLEM --out {source} --resume"

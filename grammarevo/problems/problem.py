@@ -4,6 +4,7 @@ import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,12 @@ from typing import Any
 import numpy as np
 
 from grammarevo.errors import InputError, one_of, real_number, suggest, whole_number
-from grammarevo.evaluation.function import Caller
+from grammarevo.evaluation.function import NO_GOAL, UserFunction
 from grammarevo.grammar import Grammar
 from grammarevo.problems.grammar_source import grammar_of
 from grammarevo.programs.arrays import Floats
+
+FUNCTIONS = ("fitness", "solved", "test", "aggregate")
 
 
 @dataclass(frozen=True)
@@ -23,11 +26,13 @@ class Origin:
 
     path: Path
     settings: Mapping[str, Any]
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[str, ...]
+    functions: Mapping[str, Callable[..., Any]]  # as the module gave them
+    reload: Callable[[], "Problem"]  # for a worker that they can't be copied to
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Definition:
+class OptionalNames:
     """The optional names of a problem module; docs/problems.md describes them."""
 
     maximize: bool = False
@@ -38,7 +43,7 @@ class Definition:
     objectives: Sequence[str] | Mapping[str, str] | None = None
     takes: str = "text"
     cases: Any = None
-    noisy: bool = False
+    noisy: bool | None = None  # by default, whether the fitness takes `rng`
     timeout: float | None = None
     max_size: int | None = None
     max_depth: int | None = None
@@ -51,7 +56,7 @@ class Definition:
 
 
 @dataclass(frozen=True, eq=False, init=False)
-class Problem(Definition):
+class Problem(OptionalNames):
     """A grammar, or its file's path, and a fitness. Keywords are a module's optional names."""
 
     grammar: Grammar
@@ -70,17 +75,19 @@ class Problem(Definition):
         origin: Origin | None = None,
         **definition: Any,
     ) -> None:
-        known = [each.name for each in fields(Definition)]
+        known = [each.name for each in fields(OptionalNames)]
         for keyword in definition:
             if keyword not in known:
                 raise InputError(f"A Problem has no option {keyword!r}.{suggest(keyword, known)}")
         super().__init__(**definition)
         grammar = grammar_of(grammar, rules, sizes)
         vars(self).update(grammar=grammar, fitness=fitness, name=name, origin=origin)
+        if self.noisy is None:
+            vars(self)["noisy"] = self.takes_rng
         self._check()
 
     def _check(self) -> None:
-        for name in ("fitness", "solved", "test", "aggregate"):
+        for name in FUNCTIONS:
             value = getattr(self, name)
             if not callable(value) and (value is not None or name == "fitness"):
                 raise InputError(f"{name} must be a function, not a {type(value).__name__}.")
@@ -118,33 +125,39 @@ class Problem(Definition):
         return np.array([-1.0 if direction == "max" else 1.0 for direction in directions])
 
     @property
-    def can_downsample(self) -> bool:
+    def takes_cases(self) -> bool:
         """Whether the fitness has a `cases` parameter."""
-        return self._cases_parameter() is not None
+        return _parameter(self.fitness, "cases") is not None
 
-    def _cases_parameter(self) -> inspect.Parameter | None:
-        try:
-            return inspect.signature(self.fitness).parameters.get("cases")
-        except ValueError:  # some built-in functions have no signature
-            return None
+    @cached_property
+    def takes_rng(self) -> bool:
+        """Whether the fitness has an `rng` parameter, with no default."""
+        return _takes_rng(self.fitness)
 
-    def caller(self) -> Caller:
-        """How to call the fitness and read its results."""
-        goal = (math.inf, -math.inf)
+    def functions(self, seed: int) -> dict[str, UserFunction]:
+        """The fitness and any `test`, as a run with this seed calls them."""
+        goal = NO_GOAL
         if self.target is not None and self.solved is None and not self.noisy:
             goal = (-math.inf, self.target) if self.signs[0] > 0 else (self.target, math.inf)
-        return Caller(
+        fitness = UserFunction(
             self.fitness,
             self.takes,
             self.aggregate,
             len(self.directions),
             goal,
             self.solved,
-            self._all_cases(),
+            self.all_cases(),
+            seed if self.takes_rng else None,
+            self.grammar if self.takes == "tree" else None,
         )
+        if self.test is None:
+            return {"fitness": fitness}
+        own_seed = seed + (1 << 64) if _takes_rng(self.test) else None  # episodes never searched on
+        return {"fitness": fitness, "test": UserFunction(self.test, "text", self.aggregate, seed=own_seed)}
 
-    def _all_cases(self) -> Any:
-        parameter = self._cases_parameter()
+    def all_cases(self) -> Any:
+        """What the fitness's `cases` parameter picks from, where that is known."""
+        parameter = _parameter(self.fitness, "cases")
         if parameter is None:
             return None
         if self.cases is None:
@@ -157,3 +170,15 @@ class Problem(Definition):
         if isinstance(self.cases, Sequence | np.ndarray):
             return self.cases
         return np.arange(whole_number("cases, if not a list of test cases,", self.cases, 1))
+
+
+def _parameter(function: Any, name: str) -> inspect.Parameter | None:
+    try:
+        return inspect.signature(function).parameters.get(name)
+    except (ValueError, TypeError):  # some built-in functions have no signature
+        return None
+
+
+def _takes_rng(function: Any) -> bool:
+    parameter = _parameter(function, "rng")
+    return parameter is not None and parameter.default is parameter.empty

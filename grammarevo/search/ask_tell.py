@@ -1,78 +1,119 @@
-"""The loop as users see it: in callbacks, and when they score the programs themselves."""
+"""A run as users see it: in callbacks, and when they score the programs themselves."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 from grammarevo.errors import InputError
+from grammarevo.evaluation.calls import Request, Traits
+from grammarevo.evaluation.values import BadScoreError
 from grammarevo.problems.grammar_source import names_a_grammar
-from grammarevo.search.loop import Loop
+from grammarevo.programs.tree import trees
 from grammarevo.search.result import Result
+from grammarevo.search.run import Phase, Run
+from grammarevo.search.settings import prepare, traits_of
 from grammarevo.search.summary import summarise
 
 
-class Search(Loop):
+class Search:
     """A run that you drive: `ask` for programs and `tell` their scores until it is `done`.
 
     It takes the arguments of `solve`; the fitness may be left out.
     """
 
+    _request: Request | None = None  # that of the last `ask`
+
     def __init__(self, problem: Any, fitness: Any = None, **keywords: Any) -> None:
         if fitness is None and names_a_grammar(problem):
             fitness = _told
-        super().__init__(problem, fitness, keywords)
-        self._asked: list[Any] | None = None
+        problem, settings = prepare(problem, fitness, keywords)
+        traits = Traits(joint=problem.takes == "batch", samples_cases=traits_of(problem).samples_cases)
+        self._run = Run(problem, replace(settings, lookahead=0), traits)
+        self._function = problem.functions(0)["fitness"]
 
     def ask(self) -> list[Any]:
         """The programs to score next; none when the run is done. Repeats are left out."""
-        while not self.done and self._asked is None:
-            if (request := self.step()) is not None:
-                self._asked = self.caller.arguments(request.programs)
-        return [] if self.done else list(self._asked or ())
+        run = self._run
+        while not self.done and self._request is None:
+            if reason := run.due():
+                run.end_phase(reason)
+            elif requests := list(run.ask()):
+                (self._request,) = requests
+                programs = self._request.programs
+                self._asked = trees(programs) if run.setup.by_tree else programs.texts()
+            else:
+                run.tell()
+        return [] if self.done else list(self._asked)
 
     def tell(self, scores: Any) -> None:
         """Take what a fitness would return for each program of the last `ask`, in order."""
-        if self._asked is None or self.done:
+        if (request := self._request) is None:
             raise InputError("tell() needs programs to score: call ask() first.")
-        scored = self.caller.read(self._asked, scores, self.cases is None)
-        self.record(scored)
-        self.ledger.fitness_calls += len(self._asked) - len(scored.fitness)
-        self._asked = None
+        try:
+            outcomes = self._function.read(self._asked, scores, request.cases is None)
+        except BadScoreError:
+            raise InputError(f"Expected a score for each of {len(self._asked):,} programs.") from None
+        self._run.record(replace(outcomes, first=request.first))
+        self._run.tell()
+        self._request = None
         self.ask()
 
     def result(self) -> Result:
         """The run so far."""
-        self.ledger.require_a_score(scored=len(self.winner().programs) > 0)
-        return summarise(self)
+        return summarise(self._run)
+
+    @property
+    def done(self) -> bool:
+        """Whether the run has ended."""
+        return self._run.phase is Phase.DONE
 
     @property
     def cases(self) -> Any:
         """The indices of the test cases to score the last `ask` on, or None for all."""
-        return self.current.cases if self.current else None
+        return self._request.cases if self._request else None
 
     @property
     def evaluations(self) -> int:
         """The programs put forward so far."""
-        return self.ledger.evaluations
+        return self._run.state.evaluations
 
     @property
     def fitness_calls(self) -> int:
         """The real calls so far."""
-        return self.ledger.fitness_calls
+        return self._run.state.fitness_calls
 
     @property
     def generation(self) -> int:
         """The generations completed."""
-        return self.ledger.generations
+        return self._run.state.generations
+
+    @property
+    def seconds(self) -> float:
+        """The time since the run began."""
+        return self._run.seconds
 
     @property
     def program(self) -> str | None:
         """The best program so far."""
-        return next(iter(self.winner().programs.texts()), None)
+        return next(iter(self._run.state.winner().programs.texts()), None)
 
     @property
     def fitness(self) -> float:
         """The best fitness so far; NaN until there is one."""
-        return float(next(iter(self.winner().scores.costs), math.nan) * self.signs[0] + 0.0)
+        winner = self._run.state.winner()
+        return winner.fitness(self._run.signs[0]) if winner else math.nan
+
+
+def view_of(run: Run) -> Search:
+    """What callbacks are shown of a run that `solve` drives."""
+    search = Search.__new__(Search)
+    search._run = run
+    return search
+
+
+def run_of(search: Search) -> Run:
+    """The run behind a search, for the package's own callbacks."""
+    return search._run
 
 
 def _told(program: str) -> float:

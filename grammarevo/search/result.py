@@ -1,12 +1,12 @@
 """What a run found, as plain data."""
 
+import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from grammarevo.grammar import Grammar
 from grammarevo.models.learned import ProbabilityTable
 from grammarevo.programs.tree import Tree
-from grammarevo.storage.formats import finite
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Result:
     best: Candidate
     front: list[Candidate]
     solved: bool
-    stop_reason: str  # solved, evaluations, time, exhausted, callback or interrupted
+    stop_reason: str  # solved, evaluations, time, exhausted, callback, interrupted or error
     evaluations: int
     solved_at: int | None  # the evaluations up to the first solution
     fitness_calls: int
@@ -78,6 +78,11 @@ class Result:
     def fitness(self) -> float:
         """The best program's fitness; with several objectives, its first."""
         return self.best.fitness
+
+    @property
+    def standard_error(self) -> float | None:
+        """That fitness's standard error, if the fitness is noisy."""
+        return self.best.standard_error
 
     @property
     def tree(self) -> Tree:
@@ -115,10 +120,18 @@ class Result:
         return as_html(self)
 
 
+def finite(value: float | None) -> float | None:
+    """A plain number, or None in place of NaN and infinity, which JSON lacks."""
+    if value is None or not math.isfinite(value):
+        return None
+    return value if type(value) is int else float(value)
+
+
 def _plain(candidate: Candidate) -> dict[str, Any]:
     return {
         "program": candidate.program,
         "fitness": finite(candidate.fitness),
+        "standard_error": candidate.standard_error,
         "size": candidate.size,
         "test": finite(candidate.test),
         "objectives": {name: finite(value) for name, value in candidate.objectives.items()},

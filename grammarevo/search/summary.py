@@ -1,111 +1,168 @@
-"""From a search to its Result: the final programs, and what the user should be told."""
+"""From a run to its Result: the final programs, and what the user should be told."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from grammarevo.evaluation.function import Caller
+from grammarevo.errors import GrammarevoError, RunError
+from grammarevo.evaluation.calls import STOPPED
 from grammarevo.models.learned import as_grammar
 from grammarevo.programs.population import Population
 from grammarevo.programs.scores import Scores
 from grammarevo.programs.tree import trees
-from grammarevo.search.archive import Contenders, Front
-from grammarevo.search.loop import Loop
+from grammarevo.search.front import Front
+from grammarevo.search.noise import Tally
 from grammarevo.search.result import Candidate, Result
+from grammarevo.search.run import Run
 
 PRESSING = 0.9  # of max_size
 
 
-def summarise(search: Loop) -> Result:
-    """The result of a search that has scored at least one program."""
-    problem, ledger = search.problem, search.ledger
-    front, winner, calls = search.archive().front(), search.winner(), ledger.fitness_calls
-    if search.compiled:
-        programs = Population.join([winner.programs, front.programs])
-        scores = _reference_scores(search, programs)
-        calls += len(programs)
-        none = np.arange(0)
-        rescored = Front(programs.take(none), winner.scores.take(none)).add(programs, scores, 0)
-        if len(rescored.programs):
-            front = rescored
-            winner = Front(winner.programs, scores.take(np.arange(1))) if ledger.solution else front
-    best = _candidates(search, winner)[-1]
-    others = [each for each in _candidates(search, front) if each.program != best.program]
+def summarise(run: Run) -> Result:
+    """The run as it stands. One with no score at all is an error, which says why."""
+    problem, state = run.problem, run.state
+    front, winner, calls = state.front(), state.winner(), state.fitness_calls
+    if not winner:
+        raise _no_result(run)
+    if run.traits.approximate and not state.noise:
+        calls += len(front) + 1
+        front, winner = _by_reference(run, front, winner)
+    elif problem.objectives and not problem.solved and not state.noise and not winner.exact:
+        winner = front.best()  # the solution itself may be dominated
+    best, others = _candidates(run, winner)[-1], _candidates(run, front)
+    if state.noise and len(state.noise.estimates):
+        best, *others = _estimated(run, state.noise.estimates)
+        others.sort(key=lambda each: -each.fitness * run.signs[0])
+    others = [each for each in others if each.program != best.program]
     if not problem.objectives:
         others = [each for each in others if each.size < best.size]
-    model, tables = search.algorithm.learned()
+    model, tables = run.algorithm.learned()
     return Result(
         best=best,
         front=[*others, best],
-        solved=ledger.solution is not None,
-        stop_reason=search.stop_reason or "running",
-        evaluations=ledger.evaluations,
-        solved_at=ledger.solved_at,
+        solved=state.solution is not None,
+        stop_reason=run.stop_reason or "running",
+        evaluations=state.evaluations,
+        solved_at=state.solved_at,
         fitness_calls=calls,
-        invalid=ledger.invalid,
-        generations=ledger.generations,
-        seconds=search.seconds,
-        seed=search.settings.seed or 0,
-        algorithm=search.settings.algorithm_name,
+        invalid=state.invalid,
+        generations=state.generations,
+        seconds=run.seconds,
+        seed=run.settings.seed or 0,
+        algorithm=run.settings.algorithm_name,
         problem=problem.name,
-        maximize=bool(search.signs[0] < 0),
+        maximize=bool(run.signs[0] < 0),
         language=problem.language or ("python" if problem.grammar.indented else None),
         grammar=as_grammar(model),
         tables=tables,
-        history=list(ledger.history),
-        failures=list(ledger.failures.values()),
-        notes=[*problem.notes, *getattr(problem.fitness, "notes", ()), *_notes(search, best)],
+        history=list(state.history),
+        failures=list(state.failures.kinds.values()),
+        notes=[
+            *(*problem.notes, *getattr(problem.fitness, "notes", ()), *state.notes),
+            *_score_notes(run, best),
+            *_limit_notes(run, best),
+        ],
     )
 
 
-def _reference_scores(search: Loop, programs: Population) -> Scores:
-    caller = Caller(search.problem.fitness, aggregate=search.problem.aggregate)
-    costs = caller.call(programs.texts()).fitness * search.signs[0]
-    return Scores(costs, np.empty((len(costs), 0)))
+def _no_result(run: Run) -> GrammarevoError:
+    if run.state.failures.kinds:
+        return run.state.failures.error()
+    if run.state.invalid:
+        return RunError(
+            f"All {run.state.invalid:,} programs overran a limit, so none was scored. "
+            "Raise max_size, max_depth, codons or wraps, or use auto."
+        )
+    ended = "time ran out" if run.stop_reason == "time" else "run ended"
+    return RunError(f"The {ended} before any program had a score.")
 
 
-def _candidates(search: Loop, front: Front) -> list[Candidate]:
-    programs, signs = front.programs, search.signs
+def _by_reference(run: Run, front: Front, winner: Front) -> tuple[Front, Front]:
+    """The front and the winner, by the fitness of each program's text."""
+    programs = Population.join([winner.programs, front.programs])
+    costs = np.array(list(map(run.problem.fitness, programs.texts())), float) * run.signs[0]
+    scores = Scores(costs, np.empty((len(costs), 0)))
+    if not (rescored := Front.empty(programs, 0).add(programs, scores)):
+        return front, winner
+    own = replace(winner, scores=scores.take(np.arange(1)))
+    return rescored, own if run.state.solution else rescored.best()
+
+
+def _candidates(run: Run, front: Front) -> list[Candidate]:
+    candidates = _scored(run, front.programs, front.scores)
+    return [*candidates[:-1], replace(candidates[-1], fitness=front.fitness(run.signs[0]))]
+
+
+def _estimated(run: Run, estimates: Tally) -> list[Candidate]:
+    """The final programs by their new scores alone, the winner first."""
+    candidates = _scored(run, estimates.programs, estimates.scores())
+    errors = [error if math.isfinite(error) else None for error in estimates.standard_errors().tolist()]
+    return [replace(each, standard_error=error) for each, error in zip(candidates, errors)]
+
+
+def _scored(run: Run, programs: Population, scores: Scores) -> list[Candidate]:
+    signs, names = run.signs, run.problem.directions
     return [
         Candidate(
             text,
             float(cost * signs[0] + 0.0),
             tree.size,
             tree,
-            {
-                name: float(value)
-                for name, value in zip(search.problem.directions, row * signs[: len(row)])
-            },
+            dict(zip(names, (row * signs[: len(row)]).tolist())),
         )
-        for text, tree, cost, row in zip(
-            programs.texts(), trees(programs), front.scores.costs, front.scores.errors
-        )
+        for text, tree, cost, row in zip(programs.texts(), trees(programs), scores.costs, scores.errors)
     ]
 
 
-def _notes(search: Loop, best: Candidate) -> list[str]:
-    notes, limits, archive = [], search.algorithm.base.limits, search.ledger.archive
-    if search.checked is not None:
-        again = search.checked * search.signs[0] + 0.0
+def _score_notes(run: Run, best: Candidate) -> list[str]:
+    problem, state, notes = run.problem, run.state, []
+    if state.checked is not None:
+        again = state.checked * run.signs[0] + 0.0
         if not math.isclose(again, best.fitness, rel_tol=1e-9, abs_tol=1e-12):
             notes.append(
                 f"The best program scored {best.fitness:.6g} in the search, but {again:.6g} when "
                 "checked at the end. If the fitness is random, set noisy = True."
             )
-    if isinstance(archive, Contenders) and best.program in (texts := archive.programs.texts()):
-        count = int(archive.counts[texts.index(best.program)])
-        notes.append(f"The fitness is noisy, so the one shown is a mean of {count:,} scores.")
-    for name, score in (search.problem.baselines or {}).items():
+    if state.noise and len(estimates := state.noise.estimates):
+        notes.append(
+            f"The fitness is noisy. The one shown is the mean of {estimates.counts[0]:,.0f} calls "
+            "that were made after the best program was chosen."
+        )
+    elif state.noise:
+        notes.append(
+            "The fitness is noisy, and no call was made after the best program was chosen. The one "
+            "shown is the mean of the scores that chose it, so it is likely to be too good."
+        )
+    summed = not (problem.aggregate or problem.objectives or problem.maximize)
+    if state.negative_errors and summed and (problem.target is None or problem.target >= 0):
+        notes.append(
+            "Some of the best program's errors are negative. The fitness is their sum, in which "
+            "they hide the positive ones. If they are differences, return their absolute values."
+        )
+    if stopped := state.failures.kinds.get(STOPPED):
+        notes.append(
+            f"{stopped.count:,} of the calls did not end and were stopped, after a longer try had "
+            "been in vain. Which ones depends on the clock, so the seed may not repeat this run. "
+            "If such calls are only slow, give a --timeout that they fit in."
+        )
+    for name, score in (problem.baselines or {}).items():
         notes.append(f"For comparison, {name} scores {score:.3g} on the test.")
-    if search.stop_reason == "exhausted":
+    return notes
+
+
+def _limit_notes(run: Run, best: Candidate) -> list[str]:
+    notes, base = [], run.algorithm.base
+    limits = base.limits
+    if run.stop_reason == "exhausted":
         notes.append("No program is left to try within the limits.")
-    elif search.ledger.solution is None:
+    elif run.state.solution is None:
         if best.size >= PRESSING * limits.max_size:
             notes.append(
                 f"The best program has {best.size:,} nodes, and max_size is {limits.max_size:,}. "
                 "Raising max_size may give a better one."
             )
-        if best.tree.depth >= limits.max_depth and search.base.bounds.largest[0] > best.size:
+        if best.tree.depth >= limits.max_depth and run.setup.base.bounds.largest[0] > best.size:
             notes.append(
                 f"The best program is as deep as max_depth ({limits.max_depth:,}) allows. "
                 "Raising max_depth may give a better one."

@@ -7,6 +7,7 @@ import json
 import sys
 import zipfile
 import zlib
+from collections import deque
 from dataclasses import fields, is_dataclass, replace
 from functools import cache
 from importlib.metadata import version
@@ -19,90 +20,89 @@ import numpy as np
 from grammarevo.errors import InputError
 from grammarevo.programs.fingerprints import Register
 from grammarevo.programs.layout import Layout
-from grammarevo.search.ask_tell import Search
-from grammarevo.search.cache import ScoreCache
+from grammarevo.search.batch import ScoreCache
+from grammarevo.search.run import Run
 from grammarevo.storage.files import replacing
 
-SEARCH_STATE = ("ledger", "cache", "current", "retesting")
 PLAIN = (type(None), bool, int, float, str)
 BLOCK = 1 << 14
-CONTAINERS = {"list": list, "tuple": tuple, "dict": dict}
+CONTAINERS = {"list": list, "tuple": tuple, "dict": dict, "set": set, "deque": deque}
 DAMAGE = (OSError, EOFError, ValueError, LookupError, TypeError, RuntimeError)
 
 
-def write_checkpoint(path: Path, search: Search, run: str) -> None:
-    """Save a search as it stands between two steps. `run` names the run that it belongs to."""
-    encoder = _Encoder()
-    state = {
-        "release": _release(),
-        "run": run,
-        "seconds": search.seconds,
-        "rng": search.rng.bit_generator.state,
-        "search": {name: encoder.encode(getattr(search, name)) for name in SEARCH_STATE},
-        "algorithm": {
-            name: encoder.encode(getattr(search.algorithm, name))
-            for name in _algorithm_state(search)
-        },
+class UnsavableError(Exception):
+    """An algorithm's state holds something that a checkpoint can't."""
+
+
+def write_checkpoint(path: Path, run: Run, run_id: str) -> None:
+    """Save a run as it stands between two steps."""
+    encoder, algorithm = _Encoder(), run.algorithm
+    content = {
+        "release": release(),
+        "run": run_id,
+        "seconds": run.seconds,
+        "rng": algorithm.rng.bit_generator.state,
+        "state": encoder.encode(run.state),
+        "algorithm": {name: encoder.encode(getattr(algorithm, name)) for name in _saved(run)},
         "classes": encoder.classes,
     }
     named = {key: _narrowed(array) for key, array in encoder.arrays.items()}
     with replacing(path) as file:
-        np.savez(file, state=np.frombuffer(json.dumps(state).encode(), np.uint8), **named)
+        np.savez(file, state=np.frombuffer(json.dumps(content).encode(), np.uint8), **named)
 
 
-def read_checkpoint(path: Path, search: Search, run: str) -> None:
-    """Put a new search in the state that was saved."""
+def read_checkpoint(path: Path, run: Run, run_id: str) -> bool:
+    """Put a new run in the state that was saved, unless another build wrote that. Say which."""
     rest = f"The rest of the run is still readable: grammarevo show {path.parent}"
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
             arrays = dict(stored)
-        state = json.loads(arrays["state"].tobytes())
-        if not _fits(state, search):
-            raise InputError(
-                f"{path} was written by another build of grammarevo (release {state['release']}), "
-                f"so this one can't continue it exactly. Resume it with that one. {rest}"
-            )
-        if state["run"] != run:
+        content = json.loads(arrays["state"].tobytes())
+        if content["run"] != run_id:
             raise InputError(f"{path} belongs to another run. {rest}")
-        for owner, saved in ((search, state["search"]), (search.algorithm, state["algorithm"])):
-            for name, value in saved.items():
-                setattr(owner, name, _decode(value, arrays, search.base.layout))
-        search.rng.bit_generator.state = state["rng"]
-        search.started = monotonic() - state["seconds"]
+        if not _fits(content, run):
+            return False
+        layout = run.setup.base.layout
+        run.state = _decode(content["state"], arrays, layout)
+        for name, value in content["algorithm"].items():
+            setattr(run.algorithm, name, _decode(value, arrays, layout))
+        run.algorithm.rng.bit_generator.state = content["rng"]
+        run.started = monotonic() - content["seconds"]
     except InputError:
         raise
     except (*DAMAGE, zipfile.BadZipFile, zlib.error):
         problem = "damaged" if path.exists() else "missing"
         raise InputError(
-            f"The checkpoint {path} is {problem}, so the run can't be resumed. {rest}"
+            f"The checkpoint {path} is {problem}, so the run can't be resumed. {rest}. To start a "
+            f"new run from its programs, give --initial-file {path.parent}"
         ) from None
+    return True
 
 
 @cache
-def _release() -> str:
+def release() -> str:
+    """The version of the package."""
     return version("grammarevo")
 
 
-def _algorithm_state(search: Search) -> list[str]:
-    return list(dict.fromkeys(["cases", "upcoming", *search.algorithm.saved]))
+def _saved(run: Run) -> list[str]:
+    return list(dict.fromkeys(["cases", *run.algorithm.saved]))
 
 
-def _fits(state: dict[str, Any], search: Search) -> bool:
+def _fits(content: dict[str, Any], run: Run) -> bool:
     """Whether a checkpoint has the shape of this build's state."""
     return (
-        state["release"] == _release()
-        and list(state["search"]) == list(SEARCH_STATE)
-        and list(state["algorithm"]) == _algorithm_state(search)
-        and all(_fields(_class_named(name)) == names for name, names in state["classes"].items())
+        content["release"] == release()
+        and list(content["algorithm"]) == _saved(run)
+        and all(_fields(_class_named(name)) == names for name, names in content["classes"].items())
     )
 
 
 def _class_named(name: str) -> Any:
-    """One of our dataclasses, or None. A file can't make us import anything."""
+    """A dataclass at the top of a module, or None. A file can't make us import anything."""
     module, _, title = name.rpartition(".")
     kind = getattr(sys.modules.get(module), title, None)
-    ours = isinstance(kind, type) and kind.__module__.startswith("grammarevo.")
-    return kind if ours and is_dataclass(kind) else None
+    return kind if isinstance(kind, type) and is_dataclass(kind) else None
 
 
 @cache
@@ -111,7 +111,7 @@ def _fields(kind: Any) -> list[str] | None:
 
 
 class _Encoder:
-    """Plain values stay, and others become [kind, content]. It nests only as our classes do."""
+    """Plain values stay, and others become [kind, content]. It nests only as the classes do."""
 
     def __init__(self) -> None:
         self.arrays: dict[str, Any] = {}
@@ -130,7 +130,7 @@ class _Encoder:
             return ["register", self.encode(value.keys)]
         if kind is Layout:
             return ["layout", None]
-        if kind in (list, tuple, dict):
+        if kind in CONTAINERS.values():
             return [kind.__name__, self._all(value.items() if kind is dict else value)]
         if kind is ScoreCache:  # without its spare room
             rows = slice(value.filled)
@@ -139,7 +139,10 @@ class _Encoder:
         if name not in self.classes:
             self.classes[name] = _fields(_class_named(name))
         if (names := self.classes[name]) is None:
-            raise TypeError(f"A checkpoint can't hold a {name}.")
+            raise UnsavableError(
+                f"the algorithm's `saved` attributes hold a {kind.__qualname__}. They may hold plain "
+                "values, arrays, populations, and dataclasses from the top level of a module."
+            )
         return [name, self._all([getattr(value, each) for each in names])]
 
     def _all(self, values: Any) -> list[Any]:

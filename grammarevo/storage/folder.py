@@ -2,7 +2,7 @@
 
 import errno
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from os import PathLike
@@ -12,16 +12,17 @@ from typing import Any
 from uuid import uuid4
 
 from grammarevo.errors import InputError
-from grammarevo.programs.arrays import Floats
-from grammarevo.programs.population import Population
-from grammarevo.search.ask_tell import Search
+from grammarevo.problems.loading import load_with_settings
+from grammarevo.problems.problem import Problem
 from grammarevo.search.result import Result
+from grammarevo.search.run import Run
+from grammarevo.search.summary import summarise
 from grammarevo.storage import resuming, saved
-from grammarevo.storage.checkpoint import read_checkpoint, write_checkpoint
+from grammarevo.storage.changes import Rescore, describe
+from grammarevo.storage.checkpoint import UnsavableError, read_checkpoint, release, write_checkpoint
 from grammarevo.storage.claiming import DISK_FULL, Claim, is_empty, whole_path
 from grammarevo.storage.files import write_atomically
-from grammarevo.storage.identity import describe
-from grammarevo.storage.journal import Journal
+from grammarevo.storage.journal import JournalFile
 
 CHECKPOINT, JOURNAL = "checkpoint.npz", "journal.txt"
 FILES = (saved.RUN_FILE, CHECKPOINT, JOURNAL, "grammar.bnf", "learned.bnf", "best.txt")
@@ -31,14 +32,15 @@ FIRST_COST = 0.05  # the first save may include compiling, so it counts as no mo
 
 
 class RunFolder:
-    """Holds the folder's lock. A failure to write is reported, and never ends the run."""
+    """Holds the folder's lock. A failure to write is reported in `error`, and never ends the run."""
 
     def __init__(self, path: str | PathLike[str], resume: bool) -> None:
         self.shown, self.resume = Path(path).expanduser(), resume
         self.path = whole_path(self.shown)
         self.earlier: dict[str, Any] | None = None
         self.document: dict[str, Any] = {}
-        self.journal: Journal | None = None
+        self.journal: JournalFile | None = None
+        self.error: str | None = None
         self.checkpoint_error: str | None = None
         self.saved_at, self.due = -1, monotonic() + SHORTEST_INTERVAL
         self._refuse_overwriting(resume)
@@ -65,91 +67,102 @@ class RunFolder:
                 f"{resuming_it} another folder with --out."
             )
 
-    def keywords(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
-        """The keywords for the search, with those that a resumed run inherits."""
-        with saved.reading(self.shown):
-            return resuming.inherit(self.earlier["settings"], given) if self.earlier else given
+    def load_problem(self, source: str | PathLike[str], settings: Any) -> Problem:
+        """The problem with these settings, over those of the saved run."""
+        inherited = resuming.module_settings(self.earlier["problem"], source) if self.earlier else {}
+        return load_with_settings(source, settings, inherited)
 
-    def attach(self, search: Search, keywords: Mapping[str, Any]) -> None:
-        """Take charge of saving a new search, and put it in the saved state if there is one."""
-        self.search, earlier = search, self.earlier
+    def inherit(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The keywords for the run, with those that a resumed one inherits."""
+        return resuming.inherit(self.earlier["settings"], given) if self.earlier else given
+
+    def begin(
+        self, run: Run, keywords: Mapping[str, Any], rescore: Rescore
+    ) -> tuple[Run, Result | None]:
+        """Start to save a new run. Return the run to drive, which is the saved one if there is one.
+
+        If that has nothing left to do, its result comes too.
+        """
+        self.run = run
         self.document = {
             "format": saved.FORMAT,
             "version": saved.VERSION,
+            "release": release(),
             "run": uuid4().hex,
-            "settings": resuming.settings_data(search, keywords),
-            "problem": describe(search.problem),
-            "grammar": saved.grammar_data(search.problem.grammar),
+            "settings": resuming.settings_data(run, keywords),
+            "problem": describe(run.problem),
+            "grammar": saved.grammar_data(run.problem.grammar),
             "checkpoint": False,
             "result": None,
         }
-        search.before_ending = self.checkpoint
         if self.claim.held:
-            whole_batches = search.problem.takes == "batch"
-            self.journal = Journal(self.path / JOURNAL, whole_batches, self._failed)
-        if earlier:
-            with saved.reading(self.shown):
-                resuming.check_unchanged(self.shown, earlier, self.document, search)
-                self.document |= {name: earlier[name] for name in ("run", "checkpoint", "result")}
-                if earlier["checkpoint"] or (self.path / CHECKPOINT).exists():
-                    read_checkpoint(self.shown / CHECKPOINT, search, earlier["run"])
-                resuming.check_progress(self.shown, earlier, search)
-
-    def begin(self, score: Callable[[Population], Floats]) -> Result | None:
-        """Write the first files; or return the saved result, if there is nothing left to do."""
-        earlier, settings = self.earlier, self.document["settings"]
-        if earlier and self.journal:
-            changed = earlier["problem"]["data"] != self.document["problem"]["data"]
-            if changed:
-                resuming.check_scores(self.shown, self.search, score)
-            if self._finished(earlier):
-                return saved.load_run(self.path)
-            self.journal.load()
-            if changed and not self.search.fitness_calls:  # there was nothing to check it by
-                self.journal.forget(lambda record: True)
-            elif earlier["settings"]["timeout"] != settings["timeout"]:
-                self.journal.forget(lambda record: "Timeout" in str(record["failures"]))
-            if earlier["result"]:
-                self.document["result"] = {**earlier["result"], "stop_reason": "running"}
+            self.journal = JournalFile(self.path / JOURNAL, run.traits.joint, self._failed)
+        if self.earlier and (finished := self._restore(self.earlier, rescore)):
+            return self.run, finished
+        self.run.before_diverging = self.checkpoint
         with self._saving():
             self._write_document()
-        return None
+        return self.run, None
 
-    def _finished(self, earlier: dict[str, Any]) -> bool:
-        reason = earlier["result"] and earlier["result"]["stop_reason"]
-        settings = self.document["settings"]
-        same_budget = all(earlier["settings"][name] == settings[name] for name in resuming.BUDGET)
-        return same_budget and reason in ("solved", "exhausted", *resuming.BUDGET)
+    def _restore(self, earlier: dict[str, Any], rescore: Rescore) -> Result | None:
+        """Put the run in its saved state. Return the saved result, if it has ended."""
+        run, then, now = self.run, earlier["settings"], self.document["settings"]
+        resuming.check_unchanged(self.shown, earlier, self.document, run)
+        self.document["run"] = earlier["run"]
+        if not earlier["result"]:  # with no score to check the problem by, the run starts again
+            if self.journal:
+                self.journal.trim(0)
+            return None
+        result = saved.load_run(self.path)
+        resuming.check_limits(self.shown, then, result, run)
+        same_budget = all(then[name] == now[name] for name in resuming.BUDGET)
+        ended = same_budget and result.stop_reason in ("solved", "exhausted", *resuming.BUDGET)
+        exact = earlier["release"] == release()
+        if exact and (earlier["checkpoint"] or (self.path / CHECKPOINT).exists()):
+            exact = self.document["checkpoint"] = read_checkpoint(self.path / CHECKPOINT, run, earlier["run"])
+        began = monotonic()
+        resuming.check_scores(self.shown, result, run, rescore)
+        run.started += monotonic() - began
+        if not exact:
+            self.run = resuming.carried_over(run, result)
+            ended |= result.solved or self.run.due() is not None
+            self.document["release"] = earlier["release"]  # until there is a checkpoint of this one
+        elif self.journal:
+            self.journal.load(timeouts=then["timeout"] == now["timeout"])
+        self.document["result"] = {**earlier["result"], "stop_reason": "running"}
+        return result if ended else None
 
-    def pulse(self) -> None:
-        """Save, if it is time to. The search must be between two steps."""
-        began, search = monotonic(), self.search
-        if began < self.due or search.evaluations in (0, self.saved_at):
+    def save_if_due(self) -> None:
+        """Write the checkpoint and the result so far, if it is time to."""
+        began, run = monotonic(), self.run
+        # A journal is of use only beside a result, by which a resumed problem is checked.
+        urgent = self.journal and self.journal.lines and not self.document["result"]
+        if (began < self.due and not urgent) or run.state.evaluations == self.saved_at:
             return
-        first, self.saved_at = self.saved_at < 0, search.evaluations
-        self.save_progress()
+        if not run.state.failures.good_calls:
+            return
+        first, self.saved_at = self.saved_at < 0, run.state.evaluations
+        if run.extendable:
+            self.checkpoint()
+        if run.state.winner():
+            # The search has its reason to stop before the winner is shrunk, checked and tested.
+            self.save(replace(summarise(run), stop_reason="running"))
         cost = min(monotonic() - began, FIRST_COST) if first else monotonic() - began
         self.due = monotonic() + max(SHORTEST_INTERVAL, cost / SAVING_SHARE)
 
-    def save_progress(self) -> None:
-        """Write the checkpoint and the result so far."""
-        if self.search.extendable:
-            self.checkpoint()
-        if len(self.search.winner().programs):
-            # The search has its reason to stop before the winner is shrunk, checked and tested.
-            self.save(replace(self.search.result(), stop_reason="running"))
-
     def checkpoint(self) -> None:
         """Write the state that the run can go on from."""
-        if not self.search.evaluations:  # the settings say as much
+        state = self.run.state
+        if not state.failures.good_calls or not state.next_call:
             return
         with self._saving():
             self._hold()
-            write_checkpoint(self.path / CHECKPOINT, self.search, self.document["run"])
+            write_checkpoint(self.path / CHECKPOINT, self.run, self.document["run"])
+            self.document |= {"checkpoint": True, "release": release()}
             if self.journal:
-                self.journal.trim(self.search.fitness_calls)
-        self.checkpoint_error = self.search.save_error
-        self.document["checkpoint"] |= self.checkpoint_error is None
+                oldest = state.pending[0] if state.pending else None
+                self.journal.trim(oldest.first_call + oldest.called if oldest else state.next_call)
+        self.checkpoint_error = self.error
 
     def save(self, result: Result) -> None:
         """Write the result, for people and for `load_run`."""
@@ -159,7 +172,7 @@ class RunFolder:
             # These only repeat what run.json holds.
             write_atomically(self.path / "best.txt", result.program + "\n", durable=False)
             write_atomically(self.path / "learned.bnf", result.grammar.to_bnf(), durable=False)
-        self.search.save_error = self.search.save_error or self.checkpoint_error
+        self.error = self.error or self.checkpoint_error
 
     def _hold(self) -> None:
         """Take the lock now, if at the start the disk had no room even for that."""
@@ -173,27 +186,31 @@ class RunFolder:
         write_atomically(self.path / saved.RUN_FILE, json.dumps(self.document, allow_nan=False))
         if not (self.path / "grammar.bnf").exists():
             write_atomically(
-                self.path / "grammar.bnf", self.search.problem.grammar.to_bnf(), durable=False
+                self.path / "grammar.bnf", self.run.problem.grammar.to_bnf(), durable=False
             )
 
     @contextmanager
     def _saving(self) -> Iterator[None]:
-        self.search.save_error = None
+        self.error = None
         try:
             yield
         except OSError as error:
             self._failed(error)
+        except UnsavableError as error:
+            self._report(f"The run in {self.shown} has no checkpoint to resume from: {error}")
 
     def _failed(self, error: OSError) -> None:
         cause = "the disk is full" if error.errno in DISK_FULL else "writing failed"
-        message = f"The run could not be saved in {self.shown}: {cause} ({error.strerror})."
-        self.search.save_error = message
-        if message not in self.search.notices:
-            self.search.notices.append(message)
+        self._report(f"The run could not be saved in {self.shown}: {cause} ({error.strerror}).")
+
+    def _report(self, message: str) -> None:
+        self.error = message
+        if message not in self.run.notices:
+            self.run.notices.append(message)
 
     def close(self) -> None:
         """Free the folder. A new run that never had a score leaves nothing behind."""
-        scored = self.document and self.search.ledger.good_calls
+        scored = self.document and self.run.state.failures.good_calls
         if not self.resume and not scored and self.claim.held:
             with suppress(OSError):
                 for name in FILES:

@@ -19,7 +19,7 @@ from grammarevo.tabular.choosing import Rival, choose
 from grammarevo.tabular.encoding import learn_encoding
 from grammarevo.tabular.formulas.front import Formula
 from grammarevo.tabular.formulas.search import search_formulas
-from grammarevo.tabular.interruption import Interruption
+from grammarevo.interruption import Interruption
 from grammarevo.tabular.model import Model
 
 pd = require("pandas", "tabular")

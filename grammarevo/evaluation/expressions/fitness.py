@@ -1,5 +1,6 @@
 """The fitness of formulas on a table, for problem modules."""
 
+import copy
 import math
 import multiprocessing
 from collections.abc import Callable, Sequence
@@ -24,8 +25,9 @@ from grammarevo.evaluation.expressions.table import (
     METRICS,
     table_of,
 )
-from grammarevo.evaluation.scored import Scored
-from grammarevo.programs.arrays import Floats
+from grammarevo.evaluation.calls import Outcomes
+from grammarevo.evaluation.workers.pool import core_count
+from grammarevo.programs.arrays import Floats, Integers
 from grammarevo.programs.population import Population
 
 PROGRAM_ROWS_PER_BATCH = 1 << 20
@@ -73,22 +75,41 @@ class FormulaFitness:
             if len(labels) != 2:
                 raise InputError(f'The metric "hinge" needs two classes, but y has {len(labels)}.')
             target = np.where(target == labels[1], 1.0, -1.0)
-        self.table = table_of(columns, target, labels, code, bool(scale))
         self.names = _checked_names(getattr(X, "columns", None), names, len(columns))
         self.language = Language(self.names, functions)
-        boolean = all(map(_is_boolean, columns))
-        parallel = boolean and code == ERRORS and not scale and _is_boolean(labels)
         self.max_nodes = math.inf if max_nodes is None else whole_number("max_nodes", max_nodes, 1)
-        packed = bits.packed(self.table) if parallel else None
-        self.engine = Engine(self.table, vocabulary(self.language, boolean), packed, self.max_nodes)
         self.threads = None if threads is None else whole_number("threads", threads, 1)
-        self.batch_size = max(16, PROGRAM_ROWS_PER_BATCH * (64 if parallel else 1) // len(target))
+        self._lay_out(columns, target, labels, code, bool(scale))
         self.node_rows = 0
         """The work done so far: each formula's nodes times the rows that it was really run on."""
         self._first_in_numpy: str | None = None
 
-    def __call__(self, program: str) -> float:
-        """The score of a program's text, in float64 NumPy."""
+    def _lay_out(
+        self, columns: Floats, target: Floats, labels: Floats, metric: int, scale: bool
+    ) -> None:
+        self.table, self._labels = table_of(columns, target, labels, metric, scale), labels
+        boolean = all(map(_is_boolean, columns))
+        parallel = boolean and metric == ERRORS and not scale and _is_boolean(labels)
+        packed = bits.packed(self.table) if parallel else None
+        self.engine = Engine(self.table, vocabulary(self.language, boolean), packed, self.max_nodes)
+        self.batch_size = max(16, PROGRAM_ROWS_PER_BATCH * (64 if parallel else 1) // len(target))
+        self._sample: tuple[Integers, FormulaFitness] | None = None  # the last one asked for
+
+    def on_cases(self, cases: Integers) -> "FormulaFitness":
+        """The same fitness on these rows alone."""
+        table = self.table
+        if cases.min() < 0 or cases.max() >= table.rows:
+            raise InputError(f"cases must be rows of the table, which has {table.rows:,}.")
+        if self._sample is None or not np.array_equal(self._sample[0], cases):
+            part, columns = copy.copy(self), table.columns[:, cases]
+            part._lay_out(columns, table.target[cases], self._labels, table.metric, table.scale)
+            self._sample = cases, part
+        return self._sample[1]
+
+    def __call__(self, program: str, cases: Integers | None = None) -> float:
+        """The score of a program's text, in float64 NumPy; on all rows, or on `cases`."""
+        if cases is not None and len(cases) != self.table.rows:
+            return self.on_cases(np.asarray(cases))(program)
         try:
             nodes = self.language.parse(program)
         except NestingError:
@@ -117,11 +138,11 @@ class FormulaFitness:
         """How many threads a search is to use."""
         return self.threads or default_threads()
 
-    def evaluate(self, population: Population, tune: bool) -> Scored:
+    def evaluate(self, population: Population, tune: bool) -> Outcomes:
         """Score a population on all the rows, first tuning it if asked."""
         return self.prepare(population, tune)()
 
-    def prepare(self, population: Population, tune: bool) -> Callable[[], Scored]:
+    def prepare(self, population: Population, tune: bool) -> Callable[[], Outcomes]:
         """The part of `evaluate` that is safe on any thread, as the user's functions may not be."""
         tune = tune and self.engine.packed is None and bool((population.layout.digits > 0).any())
         batch = (self.engine.tune if tune else self.engine.score)(population)
@@ -131,10 +152,10 @@ class FormulaFitness:
         before = self.engine.score(population)
         return lambda: _better(population, self._finish(before, False), self._finish(batch, True))
 
-    def _finish(self, batch: Batch, tuned: bool) -> Scored:
+    def _finish(self, batch: Batch, tuned: bool) -> Outcomes:
         self._score_in_numpy(batch, batch.scores)
         self.node_rows += batch.node_rows
-        return Scored(
+        return Outcomes(
             batch.scores.fitness,
             batch.scores.errors if batch.scores.errors.shape[1] else None,
             tuned=batch.programs if tuned else None,
@@ -173,17 +194,15 @@ def default_threads() -> int:
     """One for each core, except in a pool's workers, which already share the cores among them."""
     if multiprocessing.parent_process() is not None:
         return 1
-    import loky  # unlike Numba, it knows a container's quota
-
-    return min(loky.cpu_count(), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    return min(core_count(), numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
 
 
-def _better(population: Population, before: Scored, after: Scored) -> Scored:
+def _better(population: Population, before: Outcomes, after: Outcomes) -> Outcomes:
     """Each program as it was before tuning, unless tuning has improved its score."""
     count = len(population)
     better = np.arange(count) + count * (after.fitness < before.fitness)
     errors = [each.errors for each in (before, after) if each.errors is not None]
-    return Scored(
+    return Outcomes(
         np.concatenate([before.fitness, after.fitness])[better],
         np.concatenate(errors)[better] if errors else None,
         tuned=Population.join([population, after.tuned or population]).take(better),

@@ -12,6 +12,8 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import TYPE_CHECKING, NamedTuple
 
+from grammarevo.evaluation.calls import is_installed
+
 if TYPE_CHECKING:
     from grammarevo.grammar import Grammar
 
@@ -38,10 +40,7 @@ def own_file(module_name: object) -> Path | None:
 
 @cache
 def _is_own(file: str) -> bool:
-    path = Path(file)
-    installed = {"site-packages", "dist-packages"} & set(path.parts)
-    standard = path.is_relative_to(sysconfig.get_path("stdlib"))
-    return not installed and not standard
+    return not is_installed(file) and not Path(file).is_relative_to(sysconfig.get_path("stdlib"))
 
 
 def own_sources(roots: Mapping[str, Path]) -> dict[str, Source]:
@@ -106,17 +105,12 @@ def _from_a_library(value: object) -> bool:
     return callable(value) and own_file(getattr(value, "__module__", None)) is None
 
 
-def codes_in(code: CodeType) -> list[CodeType]:
-    """A function's code, and that of the functions and comprehensions inside it."""
+def names_in(code: CodeType) -> set[str]:
+    """The globals and attributes that a function names, in its inner functions too."""
     codes = [code]
     for each in codes:
         codes += [constant for constant in each.co_consts if isinstance(constant, CodeType)]
-    return codes
-
-
-def names_in(code: CodeType) -> set[str]:
-    """The globals and attributes that a function names."""
-    return {name for each in codes_in(code) for name in each.co_names}
+    return {name for each in codes for name in each.co_names}
 
 
 def words_in(grammar: "Grammar") -> set[str]:

@@ -1,61 +1,75 @@
-"""Long calls, such as whole runs, spread over local processes or a cluster."""
+"""Choosing an executor of workers, and spreading long calls, such as whole runs, over one."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
-from queue import Empty
+from functools import partial
+from time import monotonic
 from typing import Any
 from warnings import warn
 
 from grammarevo.errors import RunError
-from grammarevo.evaluation.scored import HEARTBEAT
-from grammarevo.evaluation.workers.sources import words_in
+from grammarevo.evaluation.alarm import STARTED, Stop
+from grammarevo.evaluation.calls import HEARTBEAT
+from grammarevo.evaluation.executors import Executor, Site, Task
+from grammarevo.evaluation.workers.pool import Launcher, WorkerPool
+
+
+def open_workers(
+    shared: Any, problems: Iterable[Any], workers: int, cluster: Any, notify: Callable[[str], Any]
+) -> Executor:
+    """So many local workers, or a cluster's. Their tasks share this object, from these problems."""
+    pickled = partial(_pickled, shared, problems)
+    if cluster is None:
+        return WorkerPool(Launcher(pickled, workers, shared))
+    from grammarevo.evaluation.workers.cluster import Cluster
+
+    return Cluster(pickled(), cluster, notify)
+
+
+def _pickled(shared: Any, problems: Iterable[Any]) -> Any:
+    from grammarevo.evaluation.workers.pickling import pack  # a fork needs none of this
+
+    return pack(shared, list(problems))
 
 
 def spread_calls(
     function: Callable[[Any, Any], Any],
     shared: Any,
     items: Iterable[Any],
+    problems: Iterable[Any] = (),
     workers: int | None = None,
     cluster: Any = None,
 ) -> Generator[tuple[int, Any], None, None]:
     """Yield each item's index and `function(shared, item)`, as the calls finish.
 
-    `shared` is a problem, or a collection of them. It goes to each worker once, with its code.
+    `shared` goes to each worker once, with the code of the `problems` in it.
     """
-    if workers is None and cluster is None:
+    if not workers and cluster is None:
         yield from enumerate(function(shared, item) for item in items)
         return
-    from grammarevo.evaluation.workers import child
-    from grammarevo.evaluation.workers.crew import hire, worker_count
-    from grammarevo.evaluation.workers.parcel import pack
-    from grammarevo.evaluation.workers.pool import Lost, Task
-
-    workers, waiting, out = worker_count(workers, cluster), deque(enumerate(items)), 0
-    with closing(hire(pack((function, shared), _words(shared)), workers, cluster, warn)) as crew:
-        while waiting or out:
-            while waiting and out < crew.slots():
+    waiting, running = deque(enumerate(items)), dict[Task, int]()
+    executor = open_workers((function, shared), problems, workers or 0, cluster, warn)
+    with closing(executor):
+        while waiting or running:
+            while waiting and len(running) < executor.slots():
                 index, item = waiting.popleft()
-                crew.start(str(index), Task(child.apply, (item,)))
-                out += 1
-            try:
-                name = crew.finished.get(timeout=HEARTBEAT)
-            except Empty:
-                continue
-            result, out = crew.collect(name), out - 1
-            if isinstance(result, Lost):
-                raise RunError(
-                    f"A run's process died. {result.failure.detail} "
-                    "With a timeout set, such a call fails its own program only."
-                )
-            yield int(name), result
+                executor.start(task := Task(_apply, (item,)))
+                running[task] = index
+            for task, result in executor.wait(HEARTBEAT):
+                if isinstance(result, Stop):
+                    why = result.failure.detail if result.failure else "It ran out of memory."
+                    raise RunError(
+                        f"A run's process died. {why} "
+                        "With a timeout set, such a call fails its own program only."
+                    )
+                yield running.pop(task), result
 
 
-def _words(shared: Any) -> set[str]:
-    words, queue = set(), [shared]
-    for each in queue:
-        if isinstance(each, list | tuple | Mapping):
-            queue += each.values() if isinstance(each, Mapping) else each
-        elif hasattr(each, "grammar"):
-            words |= words_in(each.grammar)
-    return words
+def _apply(site: Site, item: Any) -> Any:
+    function, shared = site.shared
+    site.board[STARTED] = monotonic()
+    try:
+        return function(shared, item)
+    finally:
+        site.board[STARTED] = 0.0

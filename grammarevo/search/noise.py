@@ -1,0 +1,218 @@
+"""A fitness whose scores vary from call to call.
+
+The scores that make a program look best flatter it. So three kinds of call are kept apart: retests
+choose the leader, a trial on new calls decides whether it reaches the target, and an estimate on
+yet newer ones is what the result reports.
+"""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from grammarevo.operators.selection import pareto_order
+from grammarevo.programs import fingerprints
+from grammarevo.programs.arrays import Floats, Integers, group_sums
+from grammarevo.programs.population import Population
+from grammarevo.programs.scores import WORST, Scores
+from grammarevo.search.batch import RETEST, TRIAL
+from grammarevo.search.front import Front
+
+RETEST_SHARE = 0.2  # of the algorithm's own evaluations
+CONTENDERS = 8
+DOUBT = 2.0  # standard errors by which a mean is handicapped in choosing the leader
+TESTED = 5  # scores before a program competes on equal terms
+FLAKY = 0.2  # the share of a program's calls that may fail
+
+RISK = 0.003  # that the first test passes wrongly; the k-th has RISK / k², under 0.5% in all
+FIRST_LOOK = 10  # calls of a trial; each later look doubles them
+FEWEST_FOR_PROOF = 80  # so that a bad outcome of one call in 20 is unlikely to be missed
+SELF_EVIDENT = 640  # calls after which a program is judged by its own bad outcomes alone
+TRIAL_START, TRIAL_SHARE = 200, 0.5  # trials go on while within so many calls and such a share
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Programs, each with a summary of all its scores."""
+
+    programs: Population
+    by_tree: bool
+    counts: Floats
+    means: Floats  # by program: the cost, then each objective
+    scatter: Floats  # the sum of the costs' squared deviations
+    worst: Floats
+    failures: Floats  # calls that gave no score
+
+    @classmethod
+    def empty(cls, like: Population, by_tree: bool, objectives: int) -> "Tally":
+        """No programs, of the same grammar as these."""
+        none = np.empty(0)
+        return cls(like.none(), by_tree, none, np.empty((0, 1 + objectives)), none, none, none)
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def take(self, kept: Integers) -> "Tally":
+        """The programs at these indices."""
+        columns = (self.counts, self.means, self.scatter, self.worst, self.failures)
+        return Tally(self.programs.take(kept), self.by_tree, *(each[kept] for each in columns))
+
+    @np.errstate(all="ignore")
+    def add(self, programs: Population, scores: Scores) -> "Tally":
+        """Take in the scores of the first of these programs."""
+        new, objectives = programs.sizes[: len(scores.costs)].nonzero()[0], self.means.shape[1] - 1
+        scores = scores.take(new).widened(objectives or scores.errors.shape[1])
+        failed = np.isnan(scores.costs)
+        programs = Population.join([self.programs, programs.take(new)])
+        keys = fingerprints.of_programs(programs, self.by_tree)
+        which, firsts = fingerprints.Register().enter(keys)
+        weights = np.concatenate([self.counts, ~failed])
+        rows = np.column_stack([scores.costs, scores.errors[:, :objectives]])
+        rows = np.where(weights[:, None] > 0, np.concatenate([self.means, rows]), 0)
+        counts = group_sums(which, weights)
+        # Summing deviations from one of a program's own scores keeps equal scores' mean exact.
+        origins = np.zeros((len(firsts), rows.shape[1]))
+        origins[which[weights > 0]] = np.nan_to_num(rows[weights > 0], posinf=0, neginf=0)
+        sums = np.zeros_like(origins)
+        np.add.at(sums, which, weights[:, None] * (rows - origins[which]))
+        means = origins + sums / np.maximum(counts, 1)[:, None]
+        scatter = weights * (rows[:, 0] - means[which, 0]) ** 2
+        scatter[: len(self)] += self.scatter
+        worst = np.full(len(firsts), -np.inf)
+        np.fmax.at(worst, which, np.concatenate([self.worst, scores.costs]))
+        failures = group_sums(which, np.concatenate([self.failures, failed]))
+        columns = counts, means, group_sums(which, scatter), worst, failures
+        return Tally(programs.take(firsts), self.by_tree, *columns)
+
+    def scores(self) -> Scores:
+        """The mean scores; infinite for a program that fails too often to rely on."""
+        unreliable = self.failures > FLAKY * (self.counts + self.failures)
+        means = np.where(np.isnan(self.means) | unreliable[:, None], np.inf, self.means)
+        return Scores(means[:, 0], means[:, 1:])
+
+    @np.errstate(all="ignore")
+    def standard_errors(self) -> Floats:
+        """Of each mean cost, from that program's own scores; NaN with fewer than two."""
+        return np.sqrt(self.scatter / (self.counts - 1) / self.counts)
+
+    @np.errstate(all="ignore")
+    def bounds(self, errors: float) -> Floats:
+        """Each mean cost plus so many standard errors, for ranking.
+
+        A few scores say little of a program's variance, so the others' median counts as two more.
+        """
+        variances = self.standard_errors() ** 2 * self.counts
+        known = variances[np.isfinite(variances)]
+        typical = np.median(known) if len(known) else 0.0
+        variances = np.fmin((self.scatter + 2 * typical) / (self.counts + 1), WORST)
+        return self.scores().costs + errors * np.sqrt(variances / self.counts)
+
+    def standings(self) -> Integers:
+        """The programs from best to worst. One that is barely tested can't pass one that is."""
+        doubted = self.bounds(DOUBT)
+        return np.lexsort((doubted, -np.minimum(self.counts, TESTED), doubted == np.inf))
+
+
+@dataclass(eq=False)
+class Noise:
+    """The programs that may be best, and the trial of one of them."""
+
+    contenders: Tally
+    trial: Tally  # the new scores of the program on trial, if one is
+    estimates: Tally  # the new scores of the final programs
+    owed: float = 0.0  # retests
+    looking: bool = False  # a batch of the trial is being scored
+    trial_calls: int = 0
+    tests: int = 0  # of a mean against the target
+    setback: float = 0.0  # the most that any contender's score has been worse than its mean
+
+    @classmethod
+    def empty(cls, like: Population, by_tree: bool, objectives: int) -> "Noise":
+        """The state before any score."""
+        none = Tally.empty(like, by_tree, objectives)
+        return cls(none, none, none)
+
+    def with_scores(self, programs: Population, scores: Scores) -> Tally:
+        """The contenders after these scores: the proven, and the newcomers that look best."""
+        tally = self.contenders.add(programs, scores)
+        tally = tally.take(tally.counts.nonzero()[0])
+        means = tally.scores()
+        orders = (tally.standings(), means.costs.argsort(kind="stable"))
+        kept = np.unique([order[:CONTENDERS] for order in orders])
+        if means.errors.size:
+            order, undominated = pareto_order(means.errors, 4 * CONTENDERS)
+            kept = np.union1d(kept, order[:undominated])
+        return tally.take(kept)
+
+    def add(self, programs: Population, scores: Scores) -> None:
+        """Take in scores that may go towards choosing the leader."""
+        # Before any is dropped, since a bad score is what drops a contender.
+        known = self.contenders.add(programs, scores).take(np.arange(len(self.contenders)))
+        self.setback = max(self.setback, _setback(known))
+        self.contenders = self.with_scores(programs, scores)
+
+    def next_batch(self, goal: float | None, evaluations: int) -> tuple[str, Population] | None:
+        """The calls that are due, if any are. `goal` is the target, as a cost."""
+        contenders, trial = self.contenders, self.trial
+        if self.owed >= 2 and len(contenders):
+            count, self.owed = int(self.owed), 0.0
+            return RETEST, self.retests(count)
+        affordable = self.trial_calls <= TRIAL_START + TRIAL_SHARE * evaluations
+        if goal is None or self.looking or not affordable or not len(contenders):
+            return None
+        if not len(trial):
+            trial = contenders.take(contenders.standings()[:1])
+            if trial.counts[0] < TESTED or trial.scores().costs[0] > goal:
+                return None
+        count = int(self.trial.counts.sum() + self.trial.failures.sum()) or FIRST_LOOK
+        self.looking, self.trial_calls = True, self.trial_calls + count
+        return TRIAL, trial.programs.take(np.zeros(count, np.int64))
+
+    def retests(self, count: int) -> Population:
+        """Programs to score again: the leader, and those with most hope of beating it."""
+        hopeful = self.contenders.bounds(-DOUBT).argsort(kind="stable")[:CONTENDERS]
+        leader = self.contenders.standings()[:1]
+        return self.contenders.programs.take(np.resize(np.union1d(leader, hopeful), count))
+
+    def judge(self, programs: Population, scores: Scores, goal: float) -> Tally | None:
+        """Take in a trial's next scores. Return its program, if that now reaches the target."""
+        self.looking, trial = False, self.trial.add(programs, scores)
+        if trial.counts[0] >= FEWEST_FOR_PROOF and self.reaches(trial, goal):
+            return trial
+        # A trial goes on while it has a fair chance, which takes more as it grows long.
+        margin = trial.standard_errors()[0] * (0.5 if trial.counts[0] >= FEWEST_FOR_PROOF else -1)
+        hopeful = trial.scores().costs[0] + margin <= goal
+        self.trial = trial if hopeful else trial.take(np.arange(0))
+        return None
+
+    def reaches(self, tally: Tally, goal: float) -> bool:
+        """Whether one program's mean cost is at most the goal, beyond doubt.
+
+        The bound is the normal one, plus an allowance for bad outcomes too rare to have come up:
+        as in the rule of three, they may have a chance of -ln(risk) / count.
+        """
+        self.tests += 1
+        risk, count = RISK / self.tests**2, tally.counts[0]
+        setback = max(_setback(tally), self.setback if count < SELF_EVIDENT else 0.0)
+        doubt = -NormalDist().inv_cdf(risk) * tally.standard_errors()[0]
+        return bool(tally.scores().costs[0] + doubt - math.log(risk) * setback / count <= goal)
+
+
+def front_of(contenders: Tally) -> Front:
+    """The trade-offs by mean score, among the programs that were scored often enough."""
+    scores = contenders.scores()
+    empty = Front.empty(contenders.programs, scores.errors.shape[1])
+    if not len(contenders):
+        return empty
+    leader = contenders.standings()[0]
+    # A newcomer with one lucky score must not pass the leader.
+    kept = np.flatnonzero((scores.costs > scores.costs[leader]) & (contenders.counts > 1))
+    kept = np.concatenate([[leader], kept])
+    return empty.add(contenders.programs.take(kept), scores.take(kept))
+
+
+@np.errstate(all="ignore")
+def _setback(tally: Tally) -> float:
+    gaps = tally.worst - tally.means[:, 0]
+    return float(gaps[np.isfinite(gaps)].max(initial=0))
