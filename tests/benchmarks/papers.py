@@ -26,12 +26,15 @@ EDAS, GPS = (
 SIX = f"{EDAS} {GPS}"
 EDA = "--algorithm transform-eda --seed 1"
 ALWAYS, MOSTLY = "--option recombination=1.0", "--option recombination=0.9"
+LENIENT = "--set lenient=true"
+GENERATION_35 = f"--population 10000 {MOSTLY} --evaluations 180001"
 
 KIM = {
     "royal-tree": f"compare royal_tree {FOUR} --runs 100 --plot kim-royal-tree.png",
     "literal-parent": f"compare royal_tree --algorithm cdpmbge:parent=literal {OPTIONS} --runs 100",
     "no-wrap-limit": "compare royal_tree --algorithm cdpmbge --algorithm umbge --runs 100",
     "quartic": f"compare quartic {FOUR} --runs 100",
+    "quartic-loose": f"compare quartic {FOUR} --target 0.22 --runs 100",
     "parity": f"compare parity5 {FOUR} --runs 20",
     "parity-xor": f"compare parity5 --set xor=true {FOUR} --runs 100",
     "intention": f"compare intention {FOUR} --runs 10",
@@ -39,14 +42,18 @@ KIM = {
     "--seed 1 --plot kim-figure-5.png",
 }
 BOSMAN = {
-    "royal-tree-e": f"compare royal_tree_e {SIX} {ALWAYS} --runs 10 --plot bosman-figure-2.png",
-    "royal-tree-e-eda": f"compare royal_tree_e {EDAS} {ALWAYS} --runs 25",
-    "royal-tree-e-copying": f"compare royal_tree_e {SIX} {MOSTLY} --runs 3",
-    "binary": f"compare binary_functions {SIX} {ALWAYS} --runs 10 --plot bosman-figure-3.png",
-    "binary-copying": f"compare binary_functions {SIX} {MOSTLY} --runs 5",
+    "royal-tree-e": f"compare royal_tree_e {SIX} {ALWAYS} --runs 25 --plot bosman-figure-2.png",
+    "royal-tree-e-copying": f"compare royal_tree_e {SIX} {MOSTLY} --runs 25",
+    "binary": f"compare binary_functions {SIX} {ALWAYS} --runs 25 --plot bosman-figure-3.png",
+    "binary-copying": f"compare binary_functions {SIX} {MOSTLY} --runs 25",
+    "lenient": f"compare binary_functions {LENIENT} {SIX} {ALWAYS} --runs 25 "
+    "--plot bosman-figure-3-lenient.png",
+    "lenient-copying": f"compare binary_functions {LENIENT} {SIX} {MOSTLY} --runs 25",
     "depths": f"trace royal_tree_e {EDA} --population 100 --at 50 --tables bosman-figure-4.png",
-    "expansions": f"trace binary_functions {EDA} --population 10000 {MOSTLY} "
-    "--evaluations 180001 --at 1 --tables bosman-figure-4-right.png",
+    "expansions": f"trace binary_functions {EDA} {GENERATION_35} --at 1 "
+    "--tables bosman-figure-4-right.png",
+    "lenient-expansions": f"trace binary_functions {LENIENT} {EDA} {GENERATION_35} --at 1 "
+    "--tables bosman-figure-4-lenient.png",
 }
 PARTS = KIM | BOSMAN
 PAPERS = {"kim": KIM, "bosman": BOSMAN}
