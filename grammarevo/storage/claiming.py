@@ -1,6 +1,7 @@
 """Getting a folder to save in, for a run, a comparison or a fit: making, locking and freeing it."""
 
 import errno
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,12 +9,14 @@ from itertools import count
 from pathlib import Path
 from time import strftime
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from grammarevo.errors import InputError
+from grammarevo.storage.process_lock import HeldElsewhere, ProcessLock, has_flock
 
 RUNS, LOCK = "runs", ".lock"
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+LOCK_WAIT = 1.0  # seconds; the processes of a run that was just killed may take a moment to end
 
 
 @contextmanager
@@ -70,9 +73,15 @@ class Claim:
     def __init__(self, folder: Path) -> None:
         self.path = whole_path(folder)
         self.made, self.made_lock = _missing(self.path), not (self.path / LOCK).exists()
-        self.lock = FileLock(self.path / LOCK, blocking=False)
+        self.lock: BaseFileLock | ProcessLock | None = None
+        self.pid = os.getpid()
         try:
             self.hold()
+        except HeldElsewhere as error:
+            raise InputError(
+                f"{folder} was claimed on another machine, and its file system has no locks to "
+                f"tell whether that run has ended. If it has, delete {folder / error.lock_file}"
+            ) from None
         except Timeout:
             raise InputError(
                 f"Another process is running in {folder}. Two can't save in one folder."
@@ -84,21 +93,33 @@ class Claim:
 
     @property
     def held(self) -> bool:
-        """Whether this process has the lock."""
-        return self.lock.is_locked
+        """Whether this process has the lock. One that was forked from it does not."""
+        return self.pid == os.getpid() and self.lock is not None and self.lock.is_locked
 
     def hold(self) -> None:
         """Make the folder and lock it, or raise OSError."""
+        if self.held:
+            return
         self.path.mkdir(parents=True, exist_ok=True)
-        self.lock.acquire()
+        lock = (
+            FileLock(self.path / LOCK, LOCK_WAIT, thread_local=False)
+            if has_flock(self.path)
+            else ProcessLock(self.path, LOCK_WAIT)
+        )
+        lock.acquire()
+        self.lock = lock
 
     def release(self) -> None:
         """Free the folder. One that was made for nothing goes again."""
-        if self.held and self.made_lock and is_empty(self.path):
+        if not (self.lock and self.held):
+            return
+        unused = self.made_lock and is_empty(self.path)
+        if unused:
             with suppress(OSError):
                 (self.path / LOCK).unlink()
-            _remove_empty(self.made)
         self.lock.release()
+        if unused:
+            _remove_empty(self.made)
 
 
 @contextmanager
