@@ -5,12 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Container
 from itertools import pairwise
 
-from lark import Token
-
 from grammarevo.grammar.diagnostics import Report
 from grammarevo.grammar.drafts import Draft
 from grammarevo.grammar.escapes import ESCAPE, SGE_ESCAPES
 from grammarevo.grammar.grammar import Constant, Grammar, Reference, Symbol
+from grammarevo.grammar.lark_import import Token
 from grammarevo.grammar.limits import MAX_SMALLEST_PROGRAM
 from grammarevo.grammar.structure import HUGE, least_sizes, reach, rule_graph
 from grammarevo.grammar.syntax import Definition, Syntax, is_blank

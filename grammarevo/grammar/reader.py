@@ -6,14 +6,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from lark import Token
-
 from grammarevo.grammar import checks
 from grammarevo.grammar.alternatives import AlternativeReader
 from grammarevo.grammar.diagnostics import Diagnostic, GrammarError, Mistake, Report
 from grammarevo.grammar.drafts import Draft, Option, finish_rule
 from grammarevo.grammar.escapes import ESCAPE
 from grammarevo.grammar.grammar import Grammar, Rule, SuppliedRules
+from grammarevo.grammar.lark_import import Token
 from grammarevo.grammar.limits import MAX_CHARACTERS
 from grammarevo.grammar.resolver import Resolver
 from grammarevo.grammar.supplied import draft_supplied, name_supplied

@@ -4,7 +4,7 @@ from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
 
-from lark import Lark, Token, Transformer
+from grammarevo.grammar.lark_import import Lark, Token, Transformer
 
 
 class Alternative(NamedTuple):
