@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from grammarevo.display.choosing import spread
+from grammarevo.display.text import escaped
 from grammarevo.errors import require
 from grammarevo.programs.arrays import Floats
 from grammarevo.search.result import Result
@@ -25,6 +26,7 @@ LONGEST_LABEL = 48
 CURVE_POINTS = 400
 LOG_SPAN = 300  # positive values that span a greater factor than this get a log axis
 LARGEST_DRAWN = 1e100  # matplotlib's tick arithmetic overflows near the largest floats
+_NOT_XML = {0xFFFE: r"\ufffe", 0xFFFF: r"\uffff"}
 
 Curve = Sequence[Sequence[float]]
 """Pairs of the evaluations so far and the best fitness by then."""
@@ -135,13 +137,14 @@ def line_styles() -> Iterator[dict[str, Any]]:
 
 def drawable(values: Any) -> Floats:
     """Numbers as an array, with NaN, which leaves a gap, for those that can't be drawn."""
-    array = np.array(values, np.float64)
-    return np.where(np.abs(array) <= LARGEST_DRAWN, array, np.nan)
+    array = np.array(values, object)  # an integer may be too large for a float
+    drawn = [np.nan if each is None or abs(each) > LARGEST_DRAWN else each for each in array.flat]
+    return np.array(drawn, np.float64).reshape(array.shape)
 
 
 def shortened(label: str, most: int = LONGEST_LABEL) -> str:
-    """A label on one line of bounded length."""
-    label = " ".join(label.split()) or '""'
+    """A label on one line of bounded length, with no character that SVG forbids."""
+    label = " ".join(escaped(label).translate(_NOT_XML).split()) or '""'
     return label if len(label) <= most else label[: most - 1] + "…"
 
 

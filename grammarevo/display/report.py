@@ -28,7 +28,8 @@ MOST_IN_FULL = 3_000  # lines of a section, beyond which the page would be slow 
 def report_page(result: Result) -> str:
     """The page for a run."""
     figures = "".join(
-        f"<dt>{escape(label)}</dt><dd>{escape(fact)}</dd>" for label, fact in facts(result).items()
+        f"<dt>{escape(label)}</dt><dd>{escape(escaped(fact))}</dd>"
+        for label, fact in facts(result).items()
     )
     notes = "".join(map(_note, result.notes))
     failures = html_of(failures_view(result, full=True, wrap=False))

@@ -19,6 +19,7 @@ class Candidate:
     tree: Tree
     objectives: dict[str, float]  # empty for a single fitness
     test: float | None = None  # the score on held-out data
+    standard_error: float | None = None
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,21 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 from grammarevo.errors import InputError
+from grammarevo.storage.shapes import TEXT, ShapeError, check, whole
 
+LONGEST_INTEGER = 14_000  # bits; Python refuses to write more than 4,300 decimal digits
 _FORMULA = re.compile(r"\s*(?![-+][\d.,]+([eE][-+]?\d+)?\s*$)[-=+@]")
 
 
 def finite(value: float | None) -> float | None:
-    """A plain float, or None in place of NaN and infinity, which JSON lacks."""
+    """A plain float, or an integer too long to be one; None in place of what JSON can't hold."""
+    if isinstance(value, int) and abs(value) > 2**53:
+        return value if value.bit_length() <= LONGEST_INTEGER else None
     return float(value) if value is not None and math.isfinite(value) else None
 
 
@@ -40,15 +45,23 @@ def as_csv(rows: Sequence[Mapping[str, Any]]) -> str:
 
 def read_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:
     """A JSON file whose `format` is `kind`, and whose `version` this release can read."""
-    document = json.loads(path.read_bytes())
+    document = json.loads(path.read_bytes(), parse_int=_integer)
+    head = document
+    if isinstance(document, dict):  # the rest may be of a kind that this release does not know
+        head = {name: document[name] for name in ("format", "version") if name in document}
+    check(head, {"format": TEXT, "version": whole(1)})
     if document["format"] != kind:
-        raise InputError(f"{path} is not from a {kind}.")
+        raise InputError(f"{path} is not from a {kind}: its format is something else.")
     if document["version"] > version:
         raise InputError(
             f"{path} is in version {document['version']} of the format, from a later release; "
             f"this grammarevo reads up to {version}. Upgrade it."
         )
     return document
+
+
+def _integer(digits: str) -> int:
+    return int(digits) if len(digits) < 100 else int(Decimal(digits))  # int() limits the length
 
 
 @contextmanager
@@ -58,6 +71,10 @@ def explaining(path: Path, if_unreadable: str = "", if_damaged: str = "") -> Ite
         yield
     except InputError:
         raise
+    except ShapeError as error:
+        raise InputError(
+            f"{path} is damaged: {str(error).rstrip('.')}. {if_damaged}".strip()
+        ) from None
     except OSError as error:
         raise InputError(
             f"{path} can't be read: {error.strerror}. {if_unreadable}".strip()

@@ -1,6 +1,7 @@
 """A saved run's `run.json`, in the format of docs/saved-runs.md, which every release must read."""
 
 import math
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from os import PathLike
 from pathlib import Path
@@ -8,22 +9,25 @@ from typing import Any
 
 from grammarevo.errors import InputError
 from grammarevo.grammar import Constant, Grammar, Production, Reference, Rule, Symbol
+from grammarevo.grammar.writer import symbol_text
 from grammarevo.models.learned import ProbabilityTable
 from grammarevo.programs.layout import layout_of
 from grammarevo.programs.tree import Tree
 from grammarevo.search.result import Candidate, Failures, Milestone, Result
-from grammarevo.storage.formats import explaining, read_versioned
-
-FORMAT, VERSION = "grammarevo run", 1
-RUN_FILE = "run.json"
-FACTS = (
-    *("solved", "stop_reason", "evaluations", "solved_at", "fitness_calls", "invalid"),
-    *("generations", "seconds", "seed", "algorithm", "problem", "maximize", "language", "notes"),
+from grammarevo.storage.formats import LONGEST_INTEGER, explaining, read_versioned
+from grammarevo.storage.run_format import (
+    CONSTANT,
+    FACTS,
+    FAILURE,
+    FORMAT,
+    HISTORY,
+    TABLE,
+    VERSION,
+    current,
 )
-HISTORY = ("generation", "evaluations", "seconds", "best", "best_size", "mean", "mean_size")
-TABLE = ("rule", "by", "rows", "columns", "probabilities", "uses")
-FAILURE = ("kind", "count", "program", "detail")
-CONSTANT = ("low", "high", "integer", "mean", "sd")
+from grammarevo.storage.shapes import Key, require, require_length
+
+RUN_FILE = "run.json"
 
 
 def load_run(folder: str | PathLike[str]) -> Result:
@@ -47,7 +51,7 @@ def saved_settings(folder: str | PathLike[str]) -> dict[str, Any]:
 
 
 def read_document(folder: str | PathLike[str]) -> dict[str, Any]:
-    """The content of a folder's run.json."""
+    """The content of a folder's run.json, checked and in the current version of the format."""
     path = _run_file(folder)
     if not path.is_file():
         inner = sorted(Path(folder).glob(f"*/{RUN_FILE}"), key=lambda each: each.stat().st_mtime)
@@ -55,7 +59,10 @@ def read_document(folder: str | PathLike[str]) -> dict[str, Any]:
         cause = f"it has no {RUN_FILE}" if Path(folder).is_dir() else "there is no such folder"
         raise InputError(f"{folder} is not a saved run: {cause}.{hint}")
     with reading(folder):
-        return read_versioned(path, FORMAT, VERSION)
+        document = current(read_versioned(path, FORMAT, VERSION))
+        if document["result"]:
+            _check_derivations(document["result"]["front"], grammar_from(document["grammar"]))
+        return document
 
 
 def reading(folder: str | PathLike[str]) -> AbstractContextManager[None]:
@@ -96,7 +103,7 @@ def grammar_from(data: dict[str, Any]) -> Grammar:
     def symbol(plain: Any) -> Symbol:
         if isinstance(plain, str):
             return plain
-        return Reference(plain["rule"]) if "rule" in plain else Constant(**plain)
+        return Reference(plain["rule"]) if "rule" in plain else Constant(**_only(plain, CONSTANT))
 
     rules = (Rule(name, tuple(map(production, each))) for name, each in data["rules"])
     return Grammar(tuple(rules), data["indented"])
@@ -117,15 +124,23 @@ def result_data(result: Result) -> dict[str, Any]:
 
 
 def number_data(value: Any) -> Any:
-    """JSON has no NaN or infinity, so those are written as text."""
+    """NaN, infinity and integers of thousands of digits are written as text."""
+    if isinstance(value, int) and value.bit_length() > LONGEST_INTEGER:
+        return hex(value)
     return str(float(value)) if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _number(value: Any) -> Any:
-    return float(value) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    return int(value, 16) if "x" in value else float(value)
 
 
-def _picked(record: Any, names: tuple[str, ...]) -> dict[str, Any]:
+def _only(data: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    return {name: data[name] for name in names}
+
+
+def _picked(record: Any, names: Iterable[str]) -> dict[str, Any]:
     return {name: getattr(record, name) for name in names}
 
 
@@ -134,6 +149,7 @@ def _candidate_data(candidate: Candidate) -> dict[str, Any]:
     return {
         "program": candidate.program,
         "fitness": number_data(candidate.fitness),
+        "standard_error": number_data(candidate.standard_error),
         "test": number_data(candidate.test),
         "objectives": {name: number_data(value) for name, value in candidate.objectives.items()},
         "derivation": nodes.productions.tolist(),
@@ -150,6 +166,7 @@ def _result(data: dict[str, Any], grammar: Grammar) -> Result:
             _tree(grammar, each["derivation"], each["constants"]),
             {name: _number(value) for name, value in each["objectives"].items()},
             _number(each["test"]),
+            _number(each["standard_error"]),
         )
         for each in data["front"]
     ]
@@ -158,25 +175,36 @@ def _result(data: dict[str, Any], grammar: Grammar) -> Result:
         best=front[-1],
         front=front,
         grammar=grammar_from(data["learned"]),
-        tables=[ProbabilityTable(**table) for table in data["tables"]],
+        tables=[ProbabilityTable(**_only(table, TABLE)) for table in data["tables"]],
         history=[Milestone(**dict(zip(HISTORY, row))) for row in rows],
-        failures=[Failures(**failures) for failures in data["failures"]],
-        **{name: data[name] for name in FACTS},
+        failures=[Failures(**_only(failures, FAILURE)) for failures in data["failures"]],
+        **_only(data, FACTS),
     )
 
 
 def _tree(grammar: Grammar, productions: list[int], constants: list[float]) -> Tree:
-    """The kernels trust a derivation, so one from a file is checked first."""
-    layout, expected, values, left = layout_of(grammar), [0], [], constants[::-1]
-    for production in productions:
-        if production < 0 or layout.symbol[production] != expected.pop():
-            raise ValueError("a derivation does not follow the grammar")
-        slots = layout.slot_symbol[slice(*layout.first_slot[production : production + 2])]
-        expected += slots[::-1].tolist()
-        constant = production >= layout.first_constant
-        values.append(left.pop() if constant else 0.0)
-        if constant and not layout.low[production] <= values[-1] <= layout.high[production]:
-            raise ValueError("a constant is out of its range")
-    if expected:
-        raise ValueError("a derivation is incomplete")
+    first_constant, left = layout_of(grammar).first_constant, iter(constants)
+    values = [next(left) if production >= first_constant else 0.0 for production in productions]
     return Tree.of(grammar, productions, values)
+
+
+def _check_derivations(front: list[dict[str, Any]], grammar: Grammar) -> None:
+    """The kernels trust a derivation, so one from a file is checked first."""
+    layout = layout_of(grammar)
+    for place, program in enumerate(front):
+        keys: tuple[Key, ...] = ("result", "front", place)
+        derivation, expected = program["derivation"], [0]
+        for node, production in enumerate(derivation):
+            known = expected and production < len(layout.symbol)
+            follows = known and layout.symbol[production] == expected.pop()
+            require(follows, "does not follow the grammar's rules", *keys, "derivation", node)
+            slots = layout.slot_symbol[slice(*layout.first_slot[production : production + 2])]
+            expected += slots[::-1].tolist()
+        require(not expected, "is incomplete, by the grammar's rules", *keys, "derivation")
+        first, values = layout.first_constant, program["constants"]
+        constants = [layout.constants[each - first] for each in derivation if each >= first]
+        require_length(values, len(constants), *keys, "constants", like="derivation")
+        for index, (constant, value) in enumerate(zip(constants, values)):
+            fits = constant.low <= value <= constant.high and not (constant.integer and value % 1)
+            fault = f"must be a value of the grammar's {symbol_text(constant)}"
+            require(fits, fault, *keys, "constants", index)

@@ -6,18 +6,19 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from grammarevo.errors import InputError, RunError, one_of
+from grammarevo.errors import InputError, RunError
 from grammarevo.storage.claiming import is_empty, new_run_folder
 from grammarevo.storage.files import write_atomically
 from grammarevo.storage.formats import explaining, read_versioned
+from grammarevo.storage.shapes import ShapeError
 from grammarevo.tabular.encoding import Encoding, Input
 from grammarevo.tabular.fit import Entry, Fit
+from grammarevo.tabular.fit_format import FORMAT, INPUT, VERSION, check_fit
 from grammarevo.tabular.model import Model
 from grammarevo.tabular.reading.columns import MARK_NAMES, MARKS
 from grammarevo.tabular.reading.marks import Notation
 
 FIT_FILE = "fit.json"
-FORMAT, VERSION = "grammarevo fit", 1
 _AS_THEY_ARE = ["table", "target", "chosen", "cross_validation", "rows", "evaluations", "seconds"]
 _AS_THEY_ARE += ["seed", "interrupted", "notes"]
 
@@ -58,10 +59,15 @@ def load_fit(folder: str | PathLike[str]) -> Fit:
     path = Path(folder, FIT_FILE)
     with explaining(path, if_unreadable="Give a folder that `grammarevo fit` saved."):
         data = read_versioned(path, FORMAT, VERSION)
-        try:
-            return _from_dict(data)
-        except InputError as error:
-            raise InputError(f"{path} can't be used. {error}") from None
+        check_fit(data)
+        fit = _from_dict(data)
+        for place, entry in enumerate(fit.front):
+            try:
+                entry.model.used_inputs()
+            except InputError as error:
+                fault = f"can't be used with these inputs. {error}"
+                raise ShapeError(fault, "front", place, "expressions") from None
+        return fit
 
 
 def _plain(entry: Entry) -> dict[str, Any]:
@@ -76,19 +82,18 @@ def _plain(entry: Entry) -> dict[str, Any]:
 
 
 def _from_dict(data: dict[str, Any]) -> Fit:
-    encoding = Encoding(tuple(Input(**each) for each in data["inputs"]), data["categories"])
+    inputs = (Input(**{name: each[name] for name in INPUT}) for each in data["inputs"])
+    encoding = Encoding(tuple(inputs), data["categories"])
     common = (encoding, tuple(data["classes"]), tuple(data["baseline"]["prediction"]))
 
     def entry(saved: dict[str, Any]) -> Entry:
         model = Model(tuple(saved["expressions"]), tuple(saved["unscaled"]), saved["size"], *common)
         return Entry(model, saved["training"], saved["held_out"])
 
-    mark = MARKS[one_of("decimal", data["decimal"], MARKS)] if "decimal" in data else None
-    fit = Fit(
-        notation=Notation(mark, tuple(map(str, data.get("decimal_exceptions", ())))),
+    mark = MARKS[data["decimal"]] if "decimal" in data else None
+    return Fit(
+        notation=Notation(mark, tuple(data.get("decimal_exceptions", ()))),
         front=[entry(saved) for saved in data["front"]],
         baseline=entry(data["baseline"]),
         **{name: data[name] for name in _AS_THEY_ARE},
     )
-    fit.model.used_inputs()  # so that a damaged formula is reported with its file
-    return fit

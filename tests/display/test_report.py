@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shutil
@@ -5,11 +6,17 @@ import subprocess
 import sys
 from dataclasses import replace
 from html import unescape
+from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
-from grammarevo.display.report import report_page
+from grammarevo.comparison.traces import Snapshot, Trace
+from grammarevo.display.plots import curves_figure
+from grammarevo.display.probability_plots import snapshots_figure, trace_figure
+from grammarevo.display.report import chart, report_page
 from grammarevo.display.text import escaped
+from grammarevo.models.learned import ProbabilityTable
 
 HEADINGS = [
     "Best program",
@@ -22,6 +29,7 @@ HEADINGS = [
     "Failures",
 ]
 MARKUP = "</title></pre></svg><script>alert(1)</script> $x^$"
+CONTROLS = "a\x1b[2J\0\r\x9b\u202e\ud800"
 
 
 @pytest.fixture(scope="module")
@@ -65,3 +73,40 @@ def test_a_browser_shows_programs_as_text(html, awkward, tmp_path):
     best = unescape(re.sub("<[^>]*>", "", re.search("<pre.*?</pre>", dom, re.DOTALL)[0]))
     assert best.strip() == escaped(awkward.program)
     assert MARKUP in unescape(re.search("<h1>(.*?)</h1>", dom)[1])
+
+
+def assert_no_control_characters(page):
+    assert "a\\x1b[2J\\x00" in page
+    assert not set(page) & set(CONTROLS) - set("a[2J")
+    for svg in re.findall("<svg.*?</svg>", page, re.DOTALL):
+        ElementTree.fromstring(svg)
+
+
+def test_control_characters_in_a_run_are_written_out(awkward):
+    pytest.importorskip("matplotlib")
+    objectives = {CONTROLS: 1.0, CONTROLS[::-1]: 2.0}
+    front = [replace(each, objectives=objectives) for each in awkward.front]
+    texts = {"problem": CONTROLS, "algorithm": CONTROLS, "notes": [CONTROLS]}
+    assert_no_control_characters(report_page(replace(awkward, front=front, best=front[0], **texts)))
+
+
+def test_control_characters_in_a_fit_are_written_out():
+    pytest.importorskip("pandas")
+    from grammarevo.display.fit_report import fit_page
+    from grammarevo.tabular.saved_fit import load_fit
+
+    text = (Path(__file__).parents[1] / "tabular/fit_release_0_2_0/fit.json").read_text("utf-8")
+    for word in ("site", "b", "low", "y", "sites.csv"):
+        text = text.replace(f'"{word}"', json.dumps(CONTROLS.replace("\ud800", "") + word))
+    Path("fit.json").write_text(text, "utf-8")
+    assert_no_control_characters(fit_page(replace(load_fit("."), notes=[CONTROLS])))
+
+
+def test_control_characters_in_a_picture_are_written_out(awkward):
+    pytest.importorskip("matplotlib")
+    label = CONTROLS + "\uffff"
+    table = ProbabilityTable(label, "depth", [label, "b"], [label], [[0.5], [0.5]], [2])
+    traces = {label: Trace(snapshots=[Snapshot(1, 1, [table])])}
+    curves = {label: [[(1, 1)]], "other": [[(1, 2)]]}
+    for figure in trace_figure(traces), snapshots_figure(traces), curves_figure(curves, label):
+        assert_no_control_characters(chart(lambda drawn: drawn, figure))

@@ -118,7 +118,7 @@ def test_a_failed_write_keeps_the_old_file(monkeypatch):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "version 2 of the format"),
+        ('"version": 1', '"version": 3', "version 3 of the format"),
         ('"grammarevo run"', '"other"', "not from a grammarevo run"),
         ('"front"', '"back"', "damaged"),
         ("[1, 0, 2]", "[1, 0, 99]", "damaged"),
