@@ -1,4 +1,4 @@
-"""`solve`: a run, an evaluator for it and a folder to save it in, and the held-out test after it."""
+"""`solve`: a run with its evaluators and its folder, and the held-out test after it."""
 
 import math
 import os
@@ -13,7 +13,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from grammarevo.errors import GrammarevoError, InputError, RunError
-from grammarevo.evaluation.calls import NOT_A_NUMBER, Request
+from grammarevo.evaluation.calls import NOT_A_NUMBER, Evaluator, Request
 from grammarevo.grammar import Grammar
 from grammarevo.interruption import Interruption
 from grammarevo.problems.problem import Problem
@@ -102,7 +102,9 @@ def run_search(
     with (
         Interruption(terminating=command) as interruption,
         _surroundings_restored(),
-        closing(Evaluators(problem, settings, workers, cluster, Cutoff(interruption), command)) as evaluators,
+        closing(
+            Evaluators(problem, settings, workers, cluster, Cutoff(interruption), command)
+        ) as evaluators,
     ):
         settings = replace(settings, lookahead=evaluators.lookahead())
         run = Run(problem, settings, traits_of(problem), evaluators.notices, started)
@@ -113,7 +115,7 @@ def run_search(
         search = view_of(run)
         observers: list[Callable[[], Any]] = [partial(progress, search)] if progress else []
         observers += [folder.save_if_due] if folder else []
-        calls = OrderedCalls(evaluators.fitness, folder and folder.journal)
+        calls = OrderedCalls(evaluators.fitness, folder.journal if folder else None)
 
         def call_back() -> bool:
             return any([callback(search) for callback in callbacks])  # noqa: C419
@@ -208,7 +210,7 @@ def score_program(problem: Problem, tree: Tree) -> dict[str, Any]:
         _surroundings_restored(),
         closing(Evaluators(problem, settings, None, None, Cutoff(Interruption()))) as evaluators,
     ):
-        roles = {"fitness": evaluators.reference}
+        roles: dict[str, Evaluator] = {"fitness": evaluators.reference}
         roles |= {"test": evaluators.test(math.inf)} if problem.test else {}
         for role, evaluator in roles.items():
             request = Request(0, tree.population())

@@ -36,7 +36,6 @@ class Setup:
     can_downsample: bool = False
     case_count: int | None = None  # where the problem declares it
     tunes_constants: bool = False  # the evaluator does it
-    job_size: int = 0  # programs that make a job for a thread, if it can begin on `upcoming`
 
 
 class Algorithm(ABC):
@@ -48,12 +47,12 @@ class Algorithm(ABC):
     """The attributes that, with the random state, fix the rest of the run."""
     from_paper: ClassVar[bool] = True
     """A paper's algorithm is run as published: one objective, no tuning, no shrinking."""
+    asks_ahead: ClassVar[bool] = False
+    """It may be asked again before it is told, and is then told in the order asked."""
     repeats = True
     """Whether it may put a program forward twice, so that a cache of scores is worth keeping."""
     cases: Integers | None = None
     """The test cases to score the last `ask` on, or None for all."""
-    upcoming: tuple[Population, ...] = ()
-    """What the next calls of `ask` will give, if it is made already. Other cores begin on it."""
 
     def __init__(self, setup: Setup) -> None:
         self.setup, self.base, self.rng = setup, setup.base, setup.rng
@@ -62,11 +61,11 @@ class Algorithm(ABC):
 
     @abstractmethod
     def ask(self) -> Population:
-        """The next programs to score; none at all when there is nothing left to try."""
+        """The next programs to score; none if it needs scores first, or has nothing left to try."""
 
     @abstractmethod
     def tell(self, programs: Population, scores: Scores) -> None:
-        """Take the scores of the last `ask`. The evaluator may have tuned their constants."""
+        """Take the scores of the oldest `ask`. The evaluator may have tuned their constants."""
 
     @abstractmethod
     def learned(self) -> tuple[Model, list[ProbabilityTable]]:

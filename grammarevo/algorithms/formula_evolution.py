@@ -48,12 +48,7 @@ TWO_STEPS = 0.1  # the chance that a child is made by two operators in a row
 HOIST_FIRST = 0.5  # the same for a parent at the size limit, whose first step makes room
 
 MEMBERS, BATCH = 200, 800  # a few fronts of each size, and four children for each member
-AHEAD = 3
-"""Batches that are bred before this one is scored, so that other cores need never wait.
-
-It is the same on one core, since no result may depend on their number.
-"""
-
+LAST_GENERATIONS = 5  # the fewest that follow an exact fit, some of which were bred before it
 INITIAL_NODES = 10  # nodes beyond the grammar's smallest program
 GROWTH = 0.6  # nodes a generation
 ISOLATION = 60  # generations before an epoch takes in the archive
@@ -71,15 +66,10 @@ class FormulaEvolution(Generational):
 
     defaults: ClassVar[dict[str, Any]] = {"exact": 0.0}
     saved = (
-        "programs",
-        "costs",
-        "archive",
-        "archive_costs",
-        "seen",
-        "bests",
-        "max_size",
-        "countdown",
+        *("programs", "costs", "archive", "archive_costs", "seen", "bests", "max_size"),
+        *("countdown", "pending", "outdated"),
     )
+    asks_ahead = True
     from_paper = repeats = False
 
     def __init__(self, setup: Setup) -> None:
@@ -93,6 +83,7 @@ class FormulaEvolution(Generational):
         self.bests: list[float] = []  # the epoch's best loss after each generation
         self.max_size = self.base.limits.max_size
         self.countdown: int | None = None  # generations left, once a fit is exact
+        self.pending = self.outdated = 0  # batches that await scores; those of an earlier epoch
 
     @property
     def limit(self) -> int:
@@ -104,13 +95,10 @@ class FormulaEvolution(Generational):
         return min(self.max_size, grown)
 
     def ask(self) -> Population:
-        if self.countdown == 0:
+        if self.countdown == 0 or (self.pending > self.outdated and not len(self.programs)):
             return self.programs.none()
-        batches = list(self.upcoming)
-        while len(batches) <= (AHEAD if len(self.programs) else 0):
-            batches.append(self._breed())
-        self.upcoming = tuple(batches[1:])
-        return batches[0]
+        self.pending += 1
+        return self._breed()
 
     def _breed(self) -> Population:
         if not len(self.programs):
@@ -150,6 +138,10 @@ class FormulaEvolution(Generational):
     def tell(self, programs: Population, scores: Scores) -> None:
         costs = np.maximum(scores.ranking(), self.exact)
         self._note_exact(programs.sizes[costs == self.exact])
+        self.pending -= 1
+        if self.outdated:
+            self.outdated -= 1
+            return
         early = (programs.sizes > self.limit) & (
             costs > self.exact
         )  # large seeds go to the archive
@@ -169,13 +161,13 @@ class FormulaEvolution(Generational):
         elif len(self.bests) > ISOLATION and len(self.programs) and self._stagnant():
             self.archive, self.archive_costs = self.programs, self.costs
             self.programs, self.costs, self.bests = programs.none(), np.empty(0), []
-            self.seen[:], self.upcoming = 0, ()
+            self.seen[:], self.outdated = 0, self.pending
 
     def _note_exact(self, sizes: Integers) -> None:
         """A large exact formula is likely to hide a small one, so the search goes on for longer."""
         if len(sizes) and (self.countdown is None or sizes.min() < self.max_size):
             self.max_size = int(sizes.min())
-            self.countdown = AHEAD + 2 + (self.max_size - self.least) ** 2 // 4
+            self.countdown = LAST_GENERATIONS + (self.max_size - self.least) ** 2 // 4
         elif self.countdown:
             self.countdown -= 1
 

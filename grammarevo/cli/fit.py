@@ -66,8 +66,8 @@ def command(
     from grammarevo.display.formulas import fit_view
     from grammarevo.display.progress import Progress
     from grammarevo.display.text import console_on
-    from grammarevo.storage.claiming import claimed, folder_for
     from grammarevo.interruption import Interruption
+    from grammarevo.storage.claiming import claimed, folder_for
     from grammarevo.tabular.learning import Options
     from grammarevo.tabular.reading.dataset import read_dataset
     from grammarevo.tabular.saved_fit import fit_to_dict, save_fit

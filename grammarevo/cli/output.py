@@ -10,9 +10,10 @@ from typing import Any
 
 def own_stdout() -> Any:
     """Standard output, in a stream that the user's code can neither replace nor close."""
-    stream = sys.stdout
-    if stream is not sys.__stdout__ or (os.name != "posix" and stream.isatty()):
-        return stream  # it is captured, or a Windows console, which needs Python's own stream
+    stream: Any = sys.stdout
+    captured = stream is not sys.__stdout__
+    if captured or (os.name != "posix" and stream.isatty()):
+        return stream  # a Windows console needs Python's own stream
     stream.flush()
     return os.fdopen(os.dup(stream.fileno()), "w", 1, stream.encoding, stream.errors)
 

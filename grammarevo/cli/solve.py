@@ -38,7 +38,15 @@ if TYPE_CHECKING:
 )
 @click.option("--resume", is_flag=True, help="Go on with the run that is saved in --out.")
 @options.together(options.no_save, options.sections(grammar=False), options.as_json, options.quiet)
-def command(source: str, out: Path | None, resume: bool, no_save: bool, as_json: bool, quiet: bool, **keywords: Any) -> None:
+def command(
+    source: str,
+    out: Path | None,
+    resume: bool,
+    no_save: bool,
+    as_json: bool,
+    quiet: bool,
+    **keywords: Any,
+) -> None:
     """Search for the best program, and print it.
 
     PROBLEM is a .py file that names a grammar and defines fitness(program), or the name of a
@@ -46,9 +54,9 @@ def command(source: str, out: Path | None, resume: bool, no_save: bool, as_json:
     """
     from grammarevo.display.progress import Progress
     from grammarevo.display.results import failures_view, saved_view, show
+    from grammarevo.display.text import console_on
     from grammarevo.storage.claiming import folder_for
     from grammarevo.storage.folder import RunFolder
-    from grammarevo.display.text import console_on
 
     sections = {name: keywords.pop(name) for name in ("tree", "model", "grammar", "full")}
     if extra := click.get_current_context().args:
@@ -60,7 +68,7 @@ def command(source: str, out: Path | None, resume: bool, no_save: bool, as_json:
     with json_output(as_json) as print_json, ExitStack() as stack:
         console = console_on(own_stdout())  # which is standard error under --json
         path = stack.enter_context(folder_for(Path(source).stem, out, no_save))
-        folder = path and stack.enter_context(closing(RunFolder(path, resume)))
+        folder = stack.enter_context(closing(RunFolder(path, resume))) if path else None
         try:
             with Progress(quiet) as progress:
                 progress.folder = path
@@ -111,7 +119,9 @@ def _solve(
     programs: list[Any] = list(initial)
     for path in initial_file:
         moved = here and here != Path.cwd()
-        programs += starting_programs(problem, here / path if here and moved else path, progress.warn)
+        programs += starting_programs(
+            problem, here / path if here and moved else path, progress.warn
+        )
     if keywords["workers"] != 0:
         progress.expect_workers()
     # None, and not an empty list, lets a resumed run keep its own.

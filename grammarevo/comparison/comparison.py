@@ -20,8 +20,8 @@ from grammarevo.evaluation.workers.spreading import spread_calls
 from grammarevo.grammar.diagnostics import join_diagnostics
 from grammarevo.problems.problem import Problem
 from grammarevo.search.settings import problem_of
-from grammarevo.storage.formats import as_csv, without_infinities
 from grammarevo.storage.changes import plain_data
+from grammarevo.storage.formats import as_csv, without_infinities
 
 FIRST_RUNS = 3  # if this many have failed, and one of each algorithm, the rest would too
 

@@ -11,7 +11,7 @@ from scipy import stats
 
 from grammarevo.comparison.trials import Trial
 from grammarevo.programs.arrays import Floats
-from grammarevo.storage.formats import finite
+from grammarevo.search.result import finite
 
 CONFIDENCE = 0.95
 

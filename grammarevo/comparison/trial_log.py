@@ -8,19 +8,19 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, Self
 
-from grammarevo.comparison.trials import Job, Plan, Trial
 import numpy as np
 
+from grammarevo.comparison.trials import Job, Plan, Trial
+from grammarevo.errors import InputError
 from grammarevo.interruption import Interruption
+from grammarevo.programs.parsing import parse_program
 from grammarevo.search.driver import Cutoff
 from grammarevo.search.evaluators import Evaluators
 from grammarevo.search.settings import Settings
-from grammarevo.errors import InputError
-from grammarevo.programs.parsing import parse_program
+from grammarevo.storage.changes import changed_score, describe, plain_data
 from grammarevo.storage.claiming import claimed
 from grammarevo.storage.files import write_atomically
 from grammarevo.storage.formats import as_csv, explaining
-from grammarevo.storage.changes import changed_score, describe, plain_data
 
 FORMAT = 1
 LOG = "runs.jsonl"
@@ -132,7 +132,9 @@ class TrialLog:
         program = parse_program(problem.grammar, trial.program).population()
         settings, noise = Settings(seed=trial.seed), math.nan if problem.noisy else None
         with closing(Evaluators(problem, settings, None, None, Cutoff(Interruption()))) as each:
-            change = changed_score(program, np.array([[trial.fitness]], float), each.rescore, noise=noise)
+            change = changed_score(
+                program, np.array([[trial.fitness]], float), each.rescore, noise=noise
+            )
         if change:
             raise InputError(
                 f"The fitness or its data has changed since {self.folder} was saved: {change}. "

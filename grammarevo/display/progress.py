@@ -70,7 +70,9 @@ class Progress:
             self._live = self._closing.enter_context(live)
             self.console.show_cursor()  # a fitness that crashes the process would leave it hidden
         stop = Event()
-        ticker = Thread(target=self._tick_until, args=(stop,), name="grammarevo-progress", daemon=True)
+        ticker = Thread(
+            target=self._tick_until, args=(stop,), name="grammarevo-progress", daemon=True
+        )
         ticker.start()
         self._closing.callback(ticker.join)
         self._closing.callback(stop.set)

@@ -22,7 +22,9 @@ def relayed(console: Console) -> Iterator[None]:
     console.file = os.fdopen(terminal, "w", encoding=console.encoding, errors="backslashreplace")
     os.dup2(writing, _STDERR)
     drained = Event()
-    Thread(target=_copy, args=(reading, console, drained), name="grammarevo-relay", daemon=True).start()
+    Thread(
+        target=_copy, args=(reading, console, drained), name="grammarevo-relay", daemon=True
+    ).start()
     try:
         yield
     finally:

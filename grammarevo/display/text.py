@@ -68,6 +68,8 @@ def number(value: float | None) -> str:
     """A score: a whole number in full, and any other to six digits."""
     if value is None or math.isnan(value):
         return "-"
+    if isinstance(value, int) and abs(value) < 1e40:
+        return f"{value:,}"
     return f"{value:,.0f}" if abs(value) < 1e12 and value == int(value) else f"{value:,.6g}"
 
 

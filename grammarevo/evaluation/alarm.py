@@ -120,8 +120,10 @@ class Alarm:
         main = threading.current_thread() is threading.main_thread()
         self._signal = TICK if TICK and main and signal.getsignal(TICK) == signal.SIG_DFL else None
         if self._signal:
-            self._undo.callback(signal.signal, TICK, signal.signal(self._signal, self._on_tick))
-            self._undo.callback(signal.signal, TICK, signal.SIG_IGN)  # drops a pending one
+            self._undo.callback(
+                signal.signal, self._signal, signal.signal(self._signal, self._on_tick)
+            )
+            self._undo.callback(signal.signal, self._signal, signal.SIG_IGN)  # drops a pending one
             self._undo.callback(signal.setitimer, signal.ITIMER_VIRTUAL, 0)
             signal.siginterrupt(self._signal, False)
         watcher = threading.Thread(target=self._watch, name="grammarevo-alarm", daemon=True)

@@ -129,7 +129,9 @@ def user_traceback(error: BaseException) -> str:
 
 def is_evolved(file: str) -> bool:
     """Whether this is the file name of code that was compiled from text, as by `eval`."""
-    return file.startswith("<") and not file.startswith(("<frozen", "<ipython", "<stdin", "<python"))
+    return file.startswith("<") and not file.startswith(
+        ("<frozen", "<ipython", "<stdin", "<python")
+    )
 
 
 def is_installed(file: str) -> bool:

@@ -153,7 +153,10 @@ class Problem(OptionalNames):
         if self.test is None:
             return {"fitness": fitness}
         own_seed = seed + (1 << 64) if _takes_rng(self.test) else None  # episodes never searched on
-        return {"fitness": fitness, "test": UserFunction(self.test, "text", self.aggregate, seed=own_seed)}
+        return {
+            "fitness": fitness,
+            "test": UserFunction(self.test, "text", self.aggregate, seed=own_seed),
+        }
 
     def all_cases(self) -> Any:
         """What the fitness's `cases` parameter picks from, where that is known."""

@@ -27,7 +27,9 @@ class Search:
         if fitness is None and names_a_grammar(problem):
             fitness = _told
         problem, settings = prepare(problem, fitness, keywords)
-        traits = Traits(joint=problem.takes == "batch", samples_cases=traits_of(problem).samples_cases)
+        traits = Traits(
+            joint=problem.takes == "batch", samples_cases=traits_of(problem).samples_cases
+        )
         self._run = Run(problem, replace(settings, lookahead=0), traits)
         self._function = problem.functions(0)["fitness"]
 
@@ -52,7 +54,9 @@ class Search:
         try:
             outcomes = self._function.read(self._asked, scores, request.cases is None)
         except BadScoreError:
-            raise InputError(f"Expected a score for each of {len(self._asked):,} programs.") from None
+            raise InputError(
+                f"Expected a score for each of {len(self._asked):,} programs."
+            ) from None
         self._run.record(replace(outcomes, first=request.first))
         self._run.tell()
         self._request = None

@@ -52,7 +52,9 @@ class Evaluators:
         if cluster is None and (compiled or not processes):
             self.executor = InProcess(functions, cutoff)
         else:
-            self.executor = open_workers(functions, [problem], processes, cluster, self.notices.append)
+            self.executor = open_workers(
+                functions, [problem], processes, cluster, self.notices.append
+            )
         self._closing.callback(self.executor.close)
         self.start_up = self.executor.start_up
         allowance = Allowance(problem.timeout, settings.time or math.inf)

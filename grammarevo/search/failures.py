@@ -54,12 +54,19 @@ class FailureLog:
                 "another. It must return one for each test case, every time.",
             )
         self.misfits += len(wrong)
-        if wrong and self.misfits > max(self.good_calls + len(fitness) - len(wrong), FEWEST_MISFITS):
+        if wrong and self.misfits > max(
+            self.good_calls + len(fitness) - len(wrong), FEWEST_MISFITS
+        ):
             raise InputError(failures[wrong[0]].detail)
         solution = None if outcomes.solution in wrong else outcomes.solution
         exact = {index: each for index, each in outcomes.exact.items() if index not in wrong}
         return replace(
-            outcomes, fitness=fitness, errors=rows, failures=failures, solution=solution, exact=exact
+            outcomes,
+            fitness=fitness,
+            errors=rows,
+            failures=failures,
+            solution=solution,
+            exact=exact,
         )
 
     def count(self, outcomes: Outcomes, batch: Batch) -> None:

@@ -27,7 +27,11 @@ class Finishing:
     """
 
     def __init__(
-        self, state: State, algorithm: Algorithm, left: Callable[[], float], hurried: Callable[[], bool]
+        self,
+        state: State,
+        algorithm: Algorithm,
+        left: Callable[[], float],
+        hurried: Callable[[], bool],
     ) -> None:
         self.state, self.algorithm, self.left, self.hurried = state, algorithm, left, hurried
         self.allowance = state.evaluations + max(state.evaluations // 10, 300)

@@ -125,7 +125,7 @@ def finite(value: float | None) -> float | None:
     """A plain number, or None in place of NaN and infinity, which JSON lacks."""
     if value is None or not math.isfinite(value):
         return None
-    return value if type(value) is int else float(value)
+    return value if type(value) is int and abs(value) > 2**53 else float(value)
 
 
 def _plain(candidate: Candidate) -> dict[str, Any]:

@@ -75,7 +75,7 @@ class Run:
 
     @property
     def awaited(self) -> int | None:
-        """The number of the call whose outcome is to be recorded next, if one has been asked for."""
+        """The number of the call whose outcome is to be recorded next, if it was asked for."""
         batch = self.state.pending[0] if self.state.pending else None
         if batch is None or batch.called == len(batch.fresh):
             return None
@@ -142,7 +142,9 @@ class Run:
         until = self.budget.finishing_until if finishing else self.budget.searching_until
         return "time" if state.evaluations and self.seconds >= until else None
 
-    def end_phase(self, reason: str, late: Sequence[Outcomes] = (), last: bool = False, sound: bool = True) -> None:
+    def end_phase(
+        self, reason: str, late: Sequence[Outcomes] = (), last: bool = False, sound: bool = True
+    ) -> None:
         """End the search, or the finishing after it; with `last`, both.
 
         `late` are outcomes that were still waiting for their turn. A run that may have been left
@@ -186,7 +188,7 @@ class Run:
         if self.phase is Phase.FINISHING:
             found = next(self._finishing, None)
         else:
-            found = state.noise and state.noise.next_batch(self._goal, state.evaluations)
+            found = state.noise.next_batch(self._goal, state.evaluations) if state.noise else None
             if not found and len(programs := self.algorithm.ask()):
                 found, cases = (SEARCH, programs), self.algorithm.cases
         if not found:
@@ -215,7 +217,7 @@ class Run:
         return wanted and searching and self.algorithm.asks_ahead and not self.state.cache.full
 
     def _episodes(self, purpose: str, programs: Population) -> Integers | None:
-        """A batch's programs share one episode, except that each repeat of a program has the next."""
+        """A batch's programs share one episode, but each repeat of a program has the next."""
         state = self.state
         if not state.noise or not self.problem.takes_rng:
             return None
@@ -272,7 +274,8 @@ class Run:
         elif batch.purpose == ESTIMATE and noise:
             noise.estimates = noise.estimates.add(programs, scores)
         elif batch.purpose == TRIAL and noise and batch.complete and self._goal is not None:
-            if proven := noise.judge(programs, scores, self._goal):
+            proven = noise.judge(programs, scores, self._goal)
+            if proven:
                 self._accept(self._none.add(proven.programs, proven.scores()), state.evaluations)
         return scores
 
@@ -281,7 +284,9 @@ class Run:
         whole = self.problem.takes == "batch"
         repeatable = batch.episodes is not None or (whole and not self.state.noise)
         if repeatable and batch.cases is None and batch.complete and len(batch.fresh):
-            calls = batch.request(0, len(batch.fresh) if whole else min(len(batch.fresh), SAMPLED_CALLS))
+            calls = batch.request(
+                0, len(batch.fresh) if whole else min(len(batch.fresh), SAMPLED_CALLS)
+            )
             costs = scores.costs[batch.fresh[: len(calls.programs)]]
             self.state.sample = Sample(calls.programs, calls.episodes, costs)
 
@@ -294,7 +299,9 @@ class Run:
             scores = (batch.store or state.cache).scores(batch.rows[place])
             front = self._none.add(batch.programs.take(place), scores)
             exact = outcomes.exact.get(index)
-            return Front(front.programs, front.scores, front.crowded_out, exact and sign * exact), scores
+            return Front(
+                front.programs, front.scores, front.crowded_out, exact and sign * exact
+            ), scores
 
         if outcomes.exact and not state.noise:
             sizes = batch.programs.sizes[batch.fresh[outcomes.first - batch.first_call :]]
@@ -303,7 +310,11 @@ class Run:
                 state.exact = alone(index)[0]
         if outcomes.solution is not None:
             solution, scores = alone(outcomes.solution)
-            after = batch.counted - 1 - batch.fresh[outcomes.first + outcomes.solution - batch.first_call]
+            after = (
+                batch.counted
+                - 1
+                - batch.fresh[outcomes.first + outcomes.solution - batch.first_call]
+            )
             if self._accept(solution, state.evaluations - int(after)):
                 state.negative_errors = bool((scores.errors < 0).any())
                 if batch.purpose == FINAL:  # the rest are versions of a program now outdone

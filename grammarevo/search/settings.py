@@ -11,15 +11,15 @@ import numpy as np
 
 from grammarevo.algorithms import ALGORITHMS, DEFAULT_ALGORITHM, algorithm_named
 from grammarevo.algorithms.base import Algorithm, Setup
+from grammarevo.errors import InputError, one_of, real_number, suggest, whole_number
 from grammarevo.evaluation.calls import Traits
 from grammarevo.evaluation.compiled import MOST_TUNING, CompiledFitness
-from grammarevo.programs.layout import layout_of
-from grammarevo.programs.model import Model, base_model
-from grammarevo.programs.population import Population
-from grammarevo.errors import InputError, one_of, real_number, suggest, whole_number
 from grammarevo.problems.loading import OPTIONAL_NAMES, load_with_settings
 from grammarevo.problems.neighbours import bring_back_neighbours
 from grammarevo.problems.problem import Problem
+from grammarevo.programs.layout import layout_of
+from grammarevo.programs.model import Model, base_model
+from grammarevo.programs.population import Population
 from grammarevo.programs.sampling import METHODS
 from grammarevo.programs.tree import Tree
 

@@ -97,7 +97,9 @@ def _candidates(run: Run, front: Front) -> list[Candidate]:
 def _estimated(run: Run, estimates: Tally) -> list[Candidate]:
     """The final programs by their new scores alone, the winner first."""
     candidates = _scored(run, estimates.programs, estimates.scores())
-    errors = [error if math.isfinite(error) else None for error in estimates.standard_errors().tolist()]
+    errors = [
+        error if math.isfinite(error) else None for error in estimates.standard_errors().tolist()
+    ]
     return [replace(each, standard_error=error) for each, error in zip(candidates, errors)]
 
 
@@ -111,7 +113,9 @@ def _scored(run: Run, programs: Population, scores: Scores) -> list[Candidate]:
             tree,
             dict(zip(names, (row * signs[: len(row)]).tolist())),
         )
-        for text, tree, cost, row in zip(programs.texts(), trees(programs), scores.costs, scores.errors)
+        for text, tree, cost, row in zip(
+            programs.texts(), trees(programs), scores.costs, scores.errors
+        )
     ]
 
 

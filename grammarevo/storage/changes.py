@@ -70,8 +70,12 @@ def changed_score(
         if len(scores) > 1 and math.isfinite(was):
             spread = scores.std(ddof=1)
             # Thirty calls can miss a rare outcome, so a mean of unknown error is given a margin.
-            own_error = spread if noise is None else noise if noise >= 0 else max(spread, abs(was) / 20)
-            if abs(scores.mean() - was) <= DOUBT * math.hypot(spread / len(scores) ** 0.5, own_error):
+            own_error = (
+                spread if noise is None else noise if noise >= 0 else max(spread, abs(was) / 20)
+            )
+            if abs(scores.mean() - was) <= DOUBT * math.hypot(
+                spread / len(scores) ** 0.5, own_error
+            ):
                 return None
         text = excerpt(programs.part(place, place + 1).texts()[0], 200)
         shown = scores.mean() if len(scores) else now[place, column]
@@ -110,5 +114,3 @@ def _meaning(source: bytes) -> str:
         if documented and ast.get_docstring(node) is not None:  # type: ignore[arg-type]
             del node.body[0]  # type: ignore[attr-defined]
     return ast.unparse(tree)
-
-

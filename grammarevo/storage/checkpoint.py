@@ -140,8 +140,8 @@ class _Encoder:
             self.classes[name] = _fields(_class_named(name))
         if (names := self.classes[name]) is None:
             raise UnsavableError(
-                f"the algorithm's `saved` attributes hold a {kind.__qualname__}. They may hold plain "
-                "values, arrays, populations, and dataclasses from the top level of a module."
+                f"the algorithm's `saved` attributes hold a {kind.__qualname__}. They may hold "
+                "plain values, arrays, populations, and dataclasses from the top level of a module."
             )
         return [name, self._all([getattr(value, each) for each in names])]
 

@@ -32,7 +32,7 @@ FIRST_COST = 0.05  # the first save may include compiling, so it counts as no mo
 
 
 class RunFolder:
-    """Holds the folder's lock. A failure to write is reported in `error`, and never ends the run."""
+    """Holds the folder's lock. A failure to write is put in `error`, and never ends the run."""
 
     def __init__(self, path: str | PathLike[str], resume: bool) -> None:
         self.shown, self.resume = Path(path).expanduser(), resume
@@ -69,7 +69,9 @@ class RunFolder:
 
     def load_problem(self, source: str | PathLike[str], settings: Any) -> Problem:
         """The problem with these settings, over those of the saved run."""
-        inherited = resuming.module_settings(self.earlier["problem"], source) if self.earlier else {}
+        inherited = (
+            resuming.module_settings(self.earlier["problem"], source) if self.earlier else {}
+        )
         return load_with_settings(source, settings, inherited)
 
     def inherit(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -119,7 +121,9 @@ class RunFolder:
         ended = same_budget and result.stop_reason in ("solved", "exhausted", *resuming.BUDGET)
         exact = earlier["release"] == release()
         if exact and (earlier["checkpoint"] or (self.path / CHECKPOINT).exists()):
-            exact = self.document["checkpoint"] = read_checkpoint(self.path / CHECKPOINT, run, earlier["run"])
+            exact = self.document["checkpoint"] = read_checkpoint(
+                self.path / CHECKPOINT, run, earlier["run"]
+            )
         began = monotonic()
         resuming.check_scores(self.shown, result, run, rescore)
         run.started += monotonic() - began

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,13 +15,6 @@ from grammarevo.storage.shapes import TEXT, ShapeError, check, whole
 
 LONGEST_INTEGER = 14_000  # bits; Python refuses to write more than 4,300 decimal digits
 _FORMULA = re.compile(r"\s*(?![-+][\d.,]+([eE][-+]?\d+)?\s*$)[-=+@]")
-
-
-def finite(value: float | None) -> float | None:
-    """A plain float, or an integer too long to be one; None in place of what JSON can't hold."""
-    if isinstance(value, int) and abs(value) > 2**53:
-        return value if value.bit_length() <= LONGEST_INTEGER else None
-    return float(value) if value is not None and math.isfinite(value) else None
 
 
 def without_infinities(data: Any) -> Any:

@@ -14,9 +14,9 @@ import numpy as np
 from grammarevo.algorithms import ALGORITHMS
 from grammarevo.errors import InputError
 from grammarevo.evaluation.calls import TIMEOUT
+from grammarevo.problems.problem import Problem
 from grammarevo.programs.population import Population
 from grammarevo.programs.scores import Scores
-from grammarevo.problems.problem import Problem
 from grammarevo.programs.tree import Tree
 from grammarevo.search.result import Result
 from grammarevo.search.run import Run
@@ -79,7 +79,9 @@ def refuse(folder: Path, change: str) -> NoReturn:
     )
 
 
-def check_unchanged(folder: Path, saved: Mapping[str, Any], now: Mapping[str, Any], run: Run) -> None:
+def check_unchanged(
+    folder: Path, saved: Mapping[str, Any], now: Mapping[str, Any], run: Run
+) -> None:
     """Compare the documents of the saved run and the resumed one."""
     if grammar_from(saved["grammar"]) != run.problem.grammar:
         refuse(folder, "the grammar has changed since it was saved")
@@ -151,8 +153,8 @@ def carried_over(run: Run, result: Result) -> Run:
     state.enter(programs, Scores(rows[:, 0], rows[:, : run.setup.objectives]))
     state.failures.good_calls = len(programs)
     state.notes.append(
-        f"Another release of grammarevo made the first {result.evaluations:,} evaluations. This one "
-        "went on from the best programs that it saved, so this is not the unbroken run."
+        f"Another release of grammarevo made the first {result.evaluations:,} evaluations. This "
+        "one went on from the best programs that it saved, so this is not the unbroken run."
     )
     return run
 

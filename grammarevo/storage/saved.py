@@ -42,14 +42,6 @@ def load_run(folder: str | PathLike[str]) -> Result:
     )
 
 
-def saved_settings(folder: str | PathLike[str]) -> dict[str, Any]:
-    """A saved run's options, with the problem's `module` and what was `set` in it."""
-    document = read_document(folder)
-    with reading(folder):
-        problem = document["problem"]
-        return {**document["settings"], "module": problem["module"], "set": problem["set"]}
-
-
 def read_document(folder: str | PathLike[str]) -> dict[str, Any]:
     """The content of a folder's run.json, checked and in the current version of the format."""
     path = _run_file(folder)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from grammarevo.errors import InputError
-from grammarevo.storage.formats import finite
+from grammarevo.search.result import finite
 from grammarevo.tabular.model import Model
 from grammarevo.tabular.reading.marks import Notation
 

@@ -12,6 +12,7 @@ from grammarevo.errors import InputError, require, whole_number
 from grammarevo.evaluation.expressions.fitness import default_threads
 from grammarevo.evaluation.expressions.operations import Functions
 from grammarevo.grammar import Grammar, GrammarError
+from grammarevo.interruption import Interruption
 from grammarevo.problems.grammar_source import grammar_of
 from grammarevo.search.settings import Settings
 from grammarevo.search.summary import PRESSING
@@ -19,7 +20,6 @@ from grammarevo.tabular.choosing import Rival, choose
 from grammarevo.tabular.encoding import learn_encoding
 from grammarevo.tabular.formulas.front import Formula
 from grammarevo.tabular.formulas.search import search_formulas
-from grammarevo.interruption import Interruption
 from grammarevo.tabular.model import Model
 
 pd = require("pandas", "tabular")

@@ -30,7 +30,6 @@ DOUBLING = 150  # at most about so many generations double the evaluations, whic
 MOST_MEMBERS = 1_000  # on the main island, since lexicase selection slows with their number
 TRAINING_PROGRAMS = 100  # the best, which the model is learned from
 RELEARN, RECHOOSE, RESCORE = 3, 12, 4  # generations between those tasks, which each cost about one
-AHEAD = 2
 
 
 class Auto(Algorithm):
@@ -39,9 +38,9 @@ class Auto(Algorithm):
     defaults: ClassVar[dict[str, Any]] = {"without": ()}
     saved = (
         *("members", "islands", "seen", "credit", "sampler", "training", "best_training"),
-        *("spent", "steps", "direction", "task", "pending", "repeats"),
+        *("spent", "steps", "direction", "task", "rescoring", "pending", "repeats"),
     )
-    from_paper = False
+    from_paper, asks_ahead = False, True
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -73,8 +72,8 @@ class Auto(Algorithm):
         self.credit = OperatorCredit(self.weights)
         self.seen = SeenPrograms(self.setup.by_tree, "novelty" not in self.without)
         self.sampler: CaseSampler | None = None
-        self.task, self.cases = "breed", None
-        self.pending: list[Candidates] = []  # those of the last `ask`, then any bred ahead
+        self.task, self.cases, self.rescoring = "breed", None, False
+        self.pending: list[Candidates] = []  # generations that await their scores, oldest first
 
     def plan(self) -> tuple[int, int]:
         """The main island's offspring in this generation, and the number of scouts.
@@ -88,28 +87,21 @@ class Auto(Algorithm):
         return (batch, 0) if alone else (batch - scouts * SCOUT_SIZE, scouts)
 
     def ask(self) -> Population:
+        if self.task == "breed":
+            candidates = self._candidates()  # which may call `_begin`, and so replace `pending`
+            self.pending += [candidates] if len(candidates.programs) else []
+            return candidates.programs
+        if self.pending or self.rescoring:  # the members must stand still while they are scored
+            return self.members.programs.none()
+        self.rescoring = True
         if self.task == "check" and self.sampler:
             elite, self.cases = self.members.elite(), None
             _, new = self.sampler.fully_scored.enter(fingerprints.of_programs(elite, True))
             if len(new):
                 return elite.take(new)
             self.task = "rescore"
-        if self.task == "rescore":
-            self.cases = self.sampler.draw(self.rng) if self.sampler else None
-            return self.members.programs
-        while len(self.pending) <= self._ahead():
-            candidates = self._candidates()  # which may call `_begin`, and so replace `pending`
-            self.pending.append(candidates)
-        self.upcoming = tuple(each.programs for each in self.pending[1:])
-        return self.pending[0].programs
-
-    def _ahead(self) -> int:
-        """How many generations to breed before this one is scored, to keep other cores busy.
-
-        Tiny generations are not worth sharing, and huge ones have work enough for all.
-        """
-        job = self.setup.job_size if self.members.main else 0
-        return AHEAD if job / 4 <= self.plan()[0] <= 8 * job else 0
+        self.cases = self.sampler.draw(self.rng) if self.sampler else None
+        return self.members.programs
 
     def _candidates(self) -> Candidates:
         wanted, scouts = self.plan()
@@ -168,6 +160,8 @@ class Auto(Algorithm):
     def _without_breeding(self, count: int) -> Candidates:
         """When breeding finds nothing new. The result is empty only if no program is left."""
         programs = self._initial(count).programs or self.seen.search(self.base, count, self.rng)
+        if not programs and self.pending:  # it is asked again when those have been told
+            return Candidates.without_parents(programs)
         if not programs and (self.setup.noisy or self.sampler):
             self._begin()  # a noisy score, or one on a sample of the cases, is worth taking again
             return self._initial(count)
@@ -184,10 +178,11 @@ class Auto(Algorithm):
         self.direction = self.direction or scores.direction()
         if self.direction < 0:
             scores = Scores(scores.costs, -scores.errors)
-        if self.task == "check" and self.sampler:
+        rescored, self.rescoring = self.rescoring, False
+        if rescored and self.task == "check" and self.sampler:
             self.sampler.find_hard_cases(scores, self.rng)
             self.task = "rescore"
-        elif self.task == "rescore":
+        elif rescored:
             self._rescored(programs, scores)
             self.task = "breed"
         elif self.pending[0].discarded:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from grammarevo.errors import InputError, one_of, whole_number
+from grammarevo.evaluation.calls import Outcomes
 from grammarevo.evaluation.expressions import bits
 from grammarevo.evaluation.expressions.batch import Batch
 from grammarevo.evaluation.expressions.compiler import vocabulary
@@ -25,7 +26,6 @@ from grammarevo.evaluation.expressions.table import (
     METRICS,
     table_of,
 )
-from grammarevo.evaluation.calls import Outcomes
 from grammarevo.evaluation.workers.pool import core_count
 from grammarevo.programs.arrays import Floats, Integers
 from grammarevo.programs.population import Population

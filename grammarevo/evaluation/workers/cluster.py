@@ -81,7 +81,9 @@ class Cluster:
                 ended.append(self.finished.get(timeout=0 if ended else seconds))
         ended = [task for task in ended if task in self.tasks]
         with self._connected():
-            results = self.client.gather([self.tasks.pop(task)[1] for task in ended]) if ended else []
+            results = (
+                self.client.gather([self.tasks.pop(task)[1] for task in ended]) if ended else []
+            )
         for error in results:
             if isinstance(error, GrammarevoError):
                 raise error

@@ -26,7 +26,9 @@ class Streams(NamedTuple):
         """Those that exist now, less any that `gc.freeze` has set apart."""
         objects = gc.get_objects()
         kinds = set(map(type, objects))
-        drawing = {kind for kind in kinds if issubclass(kind, (random.Random, np.random.BitGenerator))}
+        drawing = {
+            kind for kind in kinds if issubclass(kind, (random.Random, np.random.BitGenerator))
+        }
         writing = {kind for kind in kinds if issubclass(kind, io.IOBase)}
         found = [each for each in objects if type(each) in drawing or type(each) in writing]
         return cls(

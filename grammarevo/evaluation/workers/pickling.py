@@ -36,6 +36,7 @@ from grammarevo.evaluation.workers.sources import (
     own_file,
     own_sources,
     sets_up_a_library,
+    words_in,
 )
 
 CACHED_FUNCTION = type(functools.cache(len))

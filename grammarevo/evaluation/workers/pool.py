@@ -153,9 +153,9 @@ class Slot:
             if readable:
                 return self._receive(task, self.pipe.recv())
             # The pipe does not show a death while a descendant keeps it open.
-            if self.process.exitcode is None:
-                if not (result := self.monitor.overrun(task.limits, GRACE)):
-                    return None
+            alive = self.process.exitcode is None
+            if alive and not (result := self.monitor.overrun(task.limits, GRACE)):
+                return None
         started, index = self.board[STARTED], int(self.board[INDEX])
         self.process.join(0 if result else GRACE)
         crash = _crash(self.process.exitcode or 0)

@@ -27,7 +27,7 @@ def kill_tree(pid: int) -> None:
 
 
 def _reap(folders: list[str]) -> None:
-    alive = set()
+    alive: set[int] = set()
     for pid in map(int, sys.stdin):
         alive ^= {abs(pid)}
     for pid in alive:

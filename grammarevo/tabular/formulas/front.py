@@ -9,7 +9,7 @@ import numpy as np
 
 from grammarevo.evaluation.expressions import FormulaFitness
 from grammarevo.evaluation.expressions.table import HINGE
-from grammarevo.search.archive import size_front
+from grammarevo.search.front import size_front
 from grammarevo.tabular.formulas.finishing import Finisher
 from grammarevo.tabular.formulas.linear import log_odds_line
 from grammarevo.tabular.threads import each_formula

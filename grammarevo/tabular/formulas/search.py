@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from grammarevo.algorithms.formula_evolution import FormulaEvolution
+from grammarevo.algorithms.formula_evolution import BATCH, FormulaEvolution
 from grammarevo.errors import RunError, one_of, whole_number
 from grammarevo.evaluation.expressions import FormulaFitness
 from grammarevo.evaluation.expressions.fitness import SCALING_NOTE
@@ -202,6 +202,8 @@ def _search(job: _Job, target: Floats, name: str, options: dict[str, Any]) -> Fo
         reserve = limit * (1e-3 + 4e-7 * len(target))  # about what finishing the front takes
         left = options["time"] - (monotonic() - started)
         options = options | {"time": max(left - reserve, left / 2, 0.001)}
+    # The same on one core as on many, since no result may depend on their number.
+    options = {"lookahead": 2 * (options.get("population") or BATCH)} | options
     result = solve(problem, algorithm=FormulaEvolution, exact=exact, initial=seeds, **options)
     if result.fitness <= exact and result.stop_reason != "interrupted":
         result = replace(result, solved=True, stop_reason="solved")
