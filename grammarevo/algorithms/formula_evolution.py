@@ -144,9 +144,8 @@ class FormulaEvolution(Generational):
         if self.outdated:
             self.outdated -= 1
             return
-        early = (programs.sizes > self.limit) & (
-            costs > self.exact
-        )  # large seeds go to the archive
+        # The user's programs that are past the size limit wait in the archive.
+        early = (programs.sizes > self.limit) & (costs > self.exact)
         if early.any():
             waiting = np.flatnonzero(early)
             self.archive, self.archive_costs = _best(
