@@ -1,18 +1,13 @@
-"""Lark's Earley parser, with a scanner for our terminals and a forest that keeps one best tree.
+"""Earley's parser, with a scanner for our terminals and a forest that keeps one best tree.
 
-Lark's own scanners match one regular expression in one way at one position. A constant must be
-tried at each length against its range, and an indentation mark matches no character at all.
+Lark's parsers match a terminal in one way at one position. Here a constant must be tried at each
+length against its range, and an indentation mark matches no character at all.
 """
 
 from collections import deque
 from collections.abc import Iterator
 from heapq import heappop, heappush
 from math import inf
-from typing import Any
-
-from lark.parsers import earley
-from lark.parsers.earley_common import Item
-from lark.utils import OrderedSet
 
 from grammarevo.grammar import Constant
 from grammarevo.programs.layout import Layout
@@ -47,17 +42,11 @@ class _Span:
 
     __slots__ = ("best", "cost", "families", "leaf", "start")
 
-    def __init__(self, _symbol: object = None, start: int = 0, _end: int = 0) -> None:
+    def __init__(self, start: int = 0) -> None:
         self.start, self.cost = start, inf
+        # Each way to derive it: a rule, the nodes that this adds, its first parts and its last.
         self.families: list[tuple[Link, int, _Span | None, _Span | None]] = []
         self.leaf: Derived | None = None
-
-    def add_family(
-        self, symbol: object, link: Link, _start: int, left: "_Span | None", right: "_Span | None"
-    ) -> None:
-        """Note one way to derive the span. Lark calls this; `symbol` is a tuple until the end."""
-        own = link.role is not None and not isinstance(symbol, tuple)
-        self.families.append((link, own, left, right))
 
     def improve(self) -> bool:
         """Choose the family with the fewest nodes, and say whether that is better than before."""
@@ -78,48 +67,104 @@ class _Span:
         return found[::-1]
 
 
-class ChartParser(earley.Parser):
-    """Finds the derivation with the fewest nodes. Lark predicts and completes; this scans."""
+# A rule; how many of its parts match the text; the column where they start; and their span.
+_Item = tuple[Link, int, int, _Span | None]
+_Waiting = dict[int, list[_Item]]  # by the non-terminal that comes next
+
+
+class _Column:
+    """The items that end at one place in the text."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self.waiting: _Waiting = {}
+        self.to_scan: dict[Terminal, list[_Item]] = {}
+        self.spans: dict[tuple[object, ...], _Span] = {}
+        self._known: set[tuple[Link, int, int]] = set()
+        self._agenda: list[_Item] = []
+
+    def add(self, link: Link, dot: int, start: int, span: _Span | None) -> None:
+        """Enter an item, unless it is here already."""
+        if (key := (link, dot, start)) in self._known:
+            return
+        self._known.add(key)
+        item, part = (link, dot, start, span), link.parts[dot] if dot < link.length else None
+        if part is None:
+            self._agenda.append(item)
+        elif isinstance(part, int):
+            self._agenda.append(item)
+            self.waiting.setdefault(part, []).append(item)
+        else:
+            self.to_scan.setdefault(part, []).append(item)
+
+    def advance(self, item: _Item, last: _Span | None) -> None:
+        """Move an item past its next part, which ends here."""
+        link, dot, start, first = item
+        self.add(link, dot + 1, start, self._derived(link, dot + 1, start, first, last))
+
+    def _derived(
+        self, link: Link, dot: int, start: int, first: _Span | None, last: _Span | None
+    ) -> _Span:
+        """Record one way to derive an item's span. A non-terminal's rules share one when whole."""
+        whole = dot == link.length
+        label = (link.origin, start) if whole else (link, dot, start)
+        span = self.spans.get(label) or self.spans.setdefault(label, _Span(start))
+        span.families.append((link, whole and link.role is not None, first, last))
+        return span
+
+    def close(self, links: dict[int, list[Link]], columns: list[_Waiting]) -> None:
+        """Predict and complete until no item is new."""
+        predicted: set[object] = set()
+        empty: dict[object, _Span] = {}  # non-terminals that have matched no text here
+        while self._agenda:
+            link, dot, start, span = item = self._agenda.pop()
+            if dot == link.length:
+                span = span or self._derived(link, 0, start, None, None)
+                if start == self.number:
+                    empty[link.origin] = span
+                for parent in tuple(columns[start].get(link.origin, ())):
+                    self.advance(parent, span)
+                continue
+            symbol = link.parts[dot]
+            if isinstance(symbol, int) and symbol not in predicted:
+                predicted.add(symbol)
+                for each in links[symbol]:
+                    self.add(each, 0, self.number, None)
+            if symbol in empty:
+                self.advance(item, empty[symbol])
+
+
+class ChartParser:
+    """Finds the derivation with the fewest nodes."""
 
     def __init__(self, layout: Layout) -> None:
-        # Lark's constructor analyses the grammar for its own scanners, in quadratic time.
-        self.layout = layout
-        self.predictions: dict[Any, Any] = links_of(layout)
-        parts = {p for links in self.predictions.values() for k in links for p in k.expansion}
-        self.NON_TERMINALS: set[Any] = set(self.predictions)
-        self.TERMINALS: set[Any] = {END} | (parts - self.NON_TERMINALS)
-        self.SymbolNode: Any = _Span
+        self.layout, self.links = layout, links_of(layout)
 
     def derive(self, text: PlainText) -> Derived:
         """Parse a program. Each cursor that the scanner reaches gets a column of the chart."""
-        columns: list[Any] = []
-        # Lark looks up each column's Leo items, which it no longer makes.
-        transitives: list[dict[Any, Any]] = []
+        columns: list[_Waiting] = []
         queue, steps, thinned, lossy = [Cursor(0)], 0, 0, False
-        arrivals: dict[Cursor, list[tuple[Item, _Span | None]]] = {Cursor(0): []}
+        arrivals: dict[Cursor, list[tuple[_Item, _Span | None]]] = {Cursor(0): []}
         tried: deque[tuple[Cursor, list[Terminal]]] = deque(maxlen=_REMEMBERED_COLUMNS)
         whole: list[_Span] = []
         while queue:
-            cursor, number = heappop(queue), len(columns)
-            column, to_scan, spans = self._open_column(arrivals.pop(cursor), number)
-            columns.append(column)
-            transitives.append({})
-            self.predict_and_complete(number, to_scan, columns, transitives, spans)
-            # From here on, only the items that wait for a non-terminal are looked at.
-            columns[number] = [item for item in column if not item.is_complete]
-            steps += _settle(list(spans.values()))
-            while steps > EXHAUSTIVE_STEPS and thinned <= number:
-                lossy |= _thin(columns[thinned])
+            cursor, column = heappop(queue), _Column(len(columns))
+            if not columns:
+                column.add(Link(len(self.layout.names), [0, END]), 0, 0, None)
+            for item, leaf in arrivals.pop(cursor):
+                column.advance(item, leaf)
+            columns.append(column.waiting)
+            column.close(self.links, columns)
+            steps += _settle(list(column.spans.values()))
+            while steps > EXHAUSTIVE_STEPS and thinned < len(columns):
+                lossy |= sum(map(_thin, columns[thinned].values())) > 0
                 thinned += 1
             if steps > MOST_STEPS:
                 raise TooAmbiguous
-            waiting: dict[Terminal, list[Item]] = {}
-            for item in to_scan:
-                waiting.setdefault(item.expect, []).append(item)
-            tried.append((cursor, list(waiting)))
-            if END in waiting and text.at_end(cursor):
-                whole.append(waiting[END][0].node)
-            for terminal, items in waiting.items():
+            tried.append((cursor, list(column.to_scan)))
+            if END in column.to_scan and text.at_end(cursor):
+                whole += [span for *_, span in column.to_scan[END] if span]
+            for terminal, items in column.to_scan.items():
                 for after, leaf in self._scan(text, cursor, terminal):
                     if after not in arrivals:
                         heappush(queue, after)
@@ -127,23 +172,6 @@ class ChartParser(earley.Parser):
         if not whole:
             raise TooAmbiguous if lossy else NoParse(list(tried))
         return _build(min(whole, key=lambda span: span.cost).children()[0])
-
-    def _open_column(
-        self, arrivals: list[tuple[Item, _Span | None]], number: int
-    ) -> tuple[OrderedSet[Item], OrderedSet[Item], dict[Any, _Span]]:
-        """Move the items whose terminal ends here past it."""
-        column: OrderedSet[Item] = OrderedSet()
-        to_scan: OrderedSet[Item] = OrderedSet()
-        spans: dict[Any, _Span] = {}
-        if number == 0:
-            column.add(Item(Link(len(self.layout.names), [0, END]), 0, 0))
-        for item, leaf in arrivals:
-            moved = item.advance()
-            label = moved.s, moved.start, number
-            moved.node = spans.setdefault(label, _Span(*label))
-            moved.node.add_family(moved.s, item.rule, item.start, item.node, leaf)
-            (to_scan if moved.expect in self.TERMINALS else column).add(moved)
-        return column, to_scan, spans
 
     def _scan(
         self, text: PlainText, cursor: Cursor, terminal: Terminal
@@ -171,11 +199,11 @@ def _settle(spans: list[_Span]) -> int:
     return count
 
 
-def _thin(column: list[Item]) -> bool:
+def _thin(column: list[_Item]) -> bool:
     """Of items that differ only in their start, keep the first and last few. Say if any went."""
-    alike: dict[object, list[Item]] = {}
-    for item in sorted(column, key=lambda item: item.start):
-        alike.setdefault(item.s, []).append(item)
+    alike: dict[object, list[_Item]] = {}
+    for item in sorted(column, key=lambda item: item[2]):
+        alike.setdefault(item[:2], []).append(item)
     before = len(column)
     column.clear()
     for items in alike.values():

@@ -12,8 +12,6 @@ is parsed as a flat list, and grouped afterwards:
 from enum import Enum, auto
 from typing import NamedTuple
 
-from lark.grammar import Rule as LarkRule
-
 from grammarevo.grammar import Constant, Reference, Symbol
 from grammarevo.programs.layout import Layout
 
@@ -30,15 +28,15 @@ class Role(Enum):
     INFIX = auto()
 
 
-class Link(LarkRule):
+class Link:
     """A rule of the rewritten grammar, and the production that it stands for, if any."""
 
-    __slots__ = ("chained", "production", "role")
+    __slots__ = ("chained", "length", "origin", "parts", "production", "role")
 
     def __init__(
         self, origin: int, parts: list[Part], production: int = -1, role: Role | None = None
     ) -> None:
-        super().__init__(origin, parts)  # type: ignore[arg-type]
+        self.origin, self.parts, self.length = origin, parts, len(parts)
         self.production, self.role = production, role
         # Whether the first part is the chain so far, and not a child.
         self.chained = role is not None and (role is not Role.CORE or parts[:1] == [~origin])
