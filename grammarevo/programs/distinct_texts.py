@@ -54,7 +54,7 @@ class _Chart:
         usable = _usable(base)
         self._find_room(usable, base.bounds.smallest[-1].tolist())
         for production in np.flatnonzero(usable).tolist():
-            if layout.symbol[production] in self.room:
+            if layout.symbol[production] in self.room and self.bytes < MOST_BYTES:
                 self._start(production)
 
     def _slots(self, production: int) -> list[tuple[int, int]]:

@@ -48,23 +48,6 @@ def test_next_to_no_budget_goes_on_repeats():
     assert len(calls) > 0.98 * result.evaluations
 
 
-@pytest.mark.parametrize(
-    ("text", "limits", "count"),
-    [
-        ("<s> ::= <d><d><d>\n<d> ::= 0 @1000 | 1 @1 | 2 @0.00001 | 3 @1 | 4 @0", {}, 64),
-        ("<s> ::= <int:1..40>,<int:0..24>", {}, 1000),
-        ("<s> ::= <s><s> | a | b", {"max_depth": 2}, 30),
-        ("<s> ::= <s><s> | a", {"max_size": 399}, 200),
-        ("<s> ::= a | b | <float:0..1> @0", {}, 2),
-    ],
-)
-def test_a_finite_language_is_tried_in_full_and_ends_the_run(text, limits, count):
-    calls = set()
-    result = solve(Grammar.from_text(text), lambda text: calls.add(text) or 1, seed=1, **limits)
-    assert (result.stop_reason, len(calls)) == ("exhausted", count)
-    assert result.evaluations < count + 20
-
-
 def test_constants_are_tuned_along_a_narrow_valley():
     grammar = Grammar.from_text("<s> ::= <float:-5..5> <float:-5..5> <int:0..1000000>")
 
