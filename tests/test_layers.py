@@ -4,26 +4,41 @@ import ast
 import subprocess
 import sys
 import tomllib
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "grammarevo"
-LAYERS = ["errors", "interruption", "grammar", "programs", "models", "operators", "algorithms", "evaluation"]
+LAYERS = [
+    "errors",
+    "interruption",
+    "grammar",
+    "programs",
+    "models",
+    "operators",
+    "algorithms",
+    "evaluation",
+]
 LAYERS += ["problems", "search", "storage", "solving", "comparison", "tabular", "display", "cli"]
 DISPLAY_HOOKS = ("__rich__", "_repr_html_")
 
 
-def imported_layers(node):
+def imported_names(node):
+    """What a module imports from the package, even late or only for type checking."""
     if isinstance(node, ast.FunctionDef) and node.name in DISPLAY_HOOKS:
         return
     names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
     if isinstance(node, ast.ImportFrom):
         assert not node.level, "imports are absolute"
         names = [f"{node.module}.{alias.name}" for alias in node.names]
-    yield from (name.split(".")[1] for name in names if name.startswith("grammarevo."))
+    yield from (name for name in names if name.startswith("grammarevo."))
     for child in ast.iter_child_nodes(node):
-        yield from imported_layers(child)
+        yield from imported_names(child)
+
+
+def imported_layers(node):
+    return (name.split(".")[1] for name in imported_names(node))
 
 
 @pytest.mark.parametrize("layer", LAYERS[1:])
@@ -36,6 +51,23 @@ def test_a_layer_imports_only_those_before_it(layer):
         if other not in allowed
     ]
     assert wrong == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    paths = {
+        ".".join(parts).removesuffix(".__init__"): path
+        for path in PACKAGE.rglob("*.py")
+        for parts in [path.relative_to(PACKAGE.parent).with_suffix("").parts]
+    }
+    imports = {
+        module: {
+            name if name in paths else name.rpartition(".")[0]
+            for name in imported_names(ast.parse(path.read_bytes()))
+        }
+        for module, path in paths.items()
+    }
+    # This raises a CycleError that lists the modules of a circle.
+    assert set(TopologicalSorter(imports).static_order()) >= set(paths)
 
 
 def test_help_and_reading_a_grammar_import_nothing_heavy():

@@ -75,11 +75,11 @@ class _GrammarEstimator(BaseEstimator):
         check_consistent_length(table, y)
         options = self._options()
         with options.interruption:
-            learned = learn(table, pd.Series(y), np.arange(len(y)), task, options)
-            self.model_, self.front_ = learned.model, learned.front
+            fitted = learn(table, pd.Series(y), np.arange(len(y)), task, options)
+            self.model_, self.front_ = fitted.model, fitted.front
             self.program_ = self.model_.text
-            self.notes_ = [*self.model_.encoding.gaps(table), *learned.notes]
-        if learned.interrupted or options.interruption.pressed:
+            self.notes_ = [*self.model_.encoding.gaps(table), *fitted.notes]
+        if fitted.interrupted or options.interruption.pressed:
             # The estimator keeps the best so far, but a grid search must not go on as if it
             # were a whole fit.
             raise KeyboardInterrupt
@@ -147,7 +147,7 @@ class GrammarRegressor(RegressorMixin, _GrammarEstimator):
     ----------
     program_ : str
         The chosen formula.
-    model_, front_ : Model, list of Model
+    model_, front_ : FormulaModel, list of FormulaModel
         The chosen model, and the best of each size.
     notes_ : list of str
         What was filled in, left out or added.

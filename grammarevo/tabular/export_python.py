@@ -3,27 +3,26 @@
 import inspect
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
 from grammarevo.errors import InputError
 from grammarevo.evaluation.expressions import OPERATIONS, Node, fold
-from grammarevo.evaluation.expressions.operations import COMPARISON
-from grammarevo.tabular.encoding import FIRST_DAY, Input
+from grammarevo.evaluation.expressions.operations import COMPARISON, Functions
+from grammarevo.tabular.encoding import FIRST_DAY, Encoding, Input
+from grammarevo.tabular.formulas.text import (
+    ATOM,
+    INFIX,
+    POWER,
+    PRODUCT,
+    Part,
+    bracketed,
+    fold_numbers,
+    infix,
+)
 from grammarevo.tabular.reading.columns import is_number
 
-if TYPE_CHECKING:
-    from grammarevo.tabular.model import Model
-
-_SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(5)
-_INFIX = {
-    "add": (" + ", _SUM),
-    "subtract": (" - ", _SUM),
-    "multiply": ("*", _PRODUCT),
-    "divide": ("/", _PRODUCT),
-    "power": ("**", _POWER),
-}
 _READERS = {
     "number": """def _number(cells, fill):
     values = np.asarray(cells, dtype=float)
@@ -40,13 +39,20 @@ _READERS = {
 }
 
 
-def as_module(model: "Model", by_name: bool) -> str:
+def as_module(
+    expressions: Sequence[Sequence[Node]],
+    encoding: Encoding,
+    classes: Sequence[Any],
+    functions: Functions,
+    by_name: bool,
+) -> str:
     """`formula` takes the inputs that it uses; `predict` takes named columns, or an array."""
-    encoding, all_nodes = model.encoding, [fold_numbers(nodes) for nodes in model.nodes]
+    all_nodes = [fold_numbers(nodes) for nodes in expressions]
+    places = {node.value for nodes in all_nodes for node in nodes if node.kind == "column"}
     # A formula of no input still needs one, for the number of rows.
-    used = {place: encoding.inputs[place] for place in model.used_inputs() or [0]}
+    used = {place: encoding.inputs[place] for place in sorted(places) or [0]}
     for node in (node for nodes in all_nodes for node in nodes):
-        if node.kind == "call" and node.value in model.functions:
+        if node.kind == "call" and node.value in functions:
             raise InputError(f"The formula calls your {node.value}, so it can't stand alone.")
     operations = {node.value for nodes in all_nodes for node in nodes if node.kind == "operation"}
     own = [OPERATIONS[name].function for name in sorted(operations) if not _in_numpy(name)]
@@ -70,32 +76,18 @@ def as_module(model: "Model", by_name: bool) -> str:
         f"def formula({', '.join(each.name for each in used.values())}):\n    return {value}\n",
         '@np.errstate(all="ignore")\ndef predict(table):\n'
         + "    table = np.asarray(table)\n" * (not by_name)
-        + f"    values = formula(\n{arguments}    )\n    return {_decision(model)}\n",
+        + f"    values = formula(\n{arguments}    )\n    return {_decision(classes)}\n",
         *(_READERS[kind] for kind in sorted({each.kind for each in used.values()})),
         *map(inspect.getsource, own),
     ]
     return "\n\n".join(parts)
 
 
-def fold_numbers(nodes: Sequence[Node]) -> list[Node]:
-    """Do the operations on numbers alone in NumPy. Python and SymPy differ from it on 1/0."""
-    folded: list[Node] = []
-    for node in nodes:
-        arguments = folded[len(folded) - node.arity :]
-        if node.kind == "operation" and all(each.kind == "number" for each in arguments):
-            del folded[-node.arity :]
-            with np.errstate(all="ignore"):
-                value = OPERATIONS[node.value].function(*(np.float64(a.value) for a in arguments))
-            node = Node("number", float(value))
-        folded.append(node)
-    return folded
-
-
-def _decision(model: "Model") -> str:
-    if not model.classes:
+def _decision(classes: Sequence[Any]) -> str:
+    if not classes:
         return "values"
-    winner = "(values > 0).astype(int)" if len(model.classes) == 2 else "values.argmax(axis=1)"
-    return f"np.array({list(model.classes)!r})[{winner}]"
+    winner = "(values > 0).astype(int)" if len(classes) == 2 else "values.argmax(axis=1)"
+    return f"np.array({list(classes)!r})[{winner}]"
 
 
 def _argument(each: Input, key: str) -> str:
@@ -122,28 +114,21 @@ def _number(value: float) -> str:
 
 
 def _text(nodes: Sequence[Node], names: Sequence[str]) -> str:
-    def bound_text(node: Node, arguments: list[tuple[str, int]]) -> tuple[str, int]:
-        """A node's text, and how tightly it binds."""
+    def part_of(node: Node, arguments: list[Part]) -> Part:
         kind, value, _ = node
         if kind == "number":
-            return _number(value), _SIGN if repr(value)[0] == "-" else _ATOM
+            return Part(_number(value), PRODUCT if repr(value)[0] == "-" else ATOM)
         if kind == "column":
-            return names[value], _ATOM
-        if kind == "operation" and value in _INFIX:
-            symbol, level = _INFIX[value]
-            left = _bracketed(*arguments[0], level + (level == _POWER))
-            return left + symbol + _bracketed(*arguments[1], level + 1), level
+            return Part(names[value], ATOM)
+        if kind == "operation" and value in INFIX:
+            return infix(value, *arguments)
         if kind == "operation" and value == "negative":
-            return "-" + _bracketed(*arguments[0], _POWER), _SIGN
-        listed = ", ".join(text for text, _ in arguments)
+            return Part("-" + bracketed(arguments[0], POWER), PRODUCT)
+        listed = ", ".join(each.text for each in arguments)
         ours = kind == "operation" and not _in_numpy(value)
         call = f"{'' if ours else 'np.'}{value.rpartition('.')[2]}({listed})"
         # Truth values are numbers in a formula, where True + True is 2.
         truth = kind == "call" or OPERATIONS[value].opcode >= COMPARISON
-        return (f"1.0*{call}", _PRODUCT) if truth else (call, _ATOM)
+        return Part(f"1.0*{call}", PRODUCT) if truth else Part(call, ATOM)
 
-    return fold(nodes, bound_text)[0]
-
-
-def _bracketed(text: str, level: int, needed: int) -> str:
-    return text if level >= needed else f"({text})"
+    return fold(nodes, part_of).text

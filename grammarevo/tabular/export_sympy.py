@@ -7,7 +7,7 @@ from typing import Any
 
 from grammarevo.errors import require
 from grammarevo.evaluation.expressions import Node, fold
-from grammarevo.tabular.export_python import fold_numbers
+from grammarevo.tabular.formulas.text import fold_numbers
 
 sympy = require("sympy", "tabular")
 

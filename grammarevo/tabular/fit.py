@@ -7,7 +7,7 @@ import numpy as np
 
 from grammarevo.errors import InputError
 from grammarevo.search.result import finite
-from grammarevo.tabular.model import Model
+from grammarevo.tabular.model import FormulaModel
 from grammarevo.tabular.reading.marks import Notation
 
 Figures = dict[str, float | None]
@@ -17,7 +17,7 @@ Figures = dict[str, float | None]
 class Entry:
     """A model and its scores. Nothing held out, no held-out scores."""
 
-    model: Model
+    model: FormulaModel
     training: Figures
     held_out: Figures | None
 
@@ -41,11 +41,11 @@ class Fit:
     notation: Notation
 
     @property
-    def model(self) -> Model:
+    def model(self) -> FormulaModel:
         """The chosen model."""
         return self.front[self.chosen].model
 
-    def of_size(self, size: int | None) -> Model:
+    def of_size(self, size: int | None) -> FormulaModel:
         """The front's model of this size, or the chosen one."""
         models = {entry.model.size: entry.model for entry in self.front}
         if size is not None and size not in models:
@@ -55,13 +55,13 @@ class Fit:
         return self.model if size is None else models[size]
 
 
-def baseline_of(model: Model) -> Model:
+def baseline_of(model: FormulaModel) -> FormulaModel:
     """Always the training rows' mean, or their commonest class."""
     texts = tuple(map(repr, model.baseline_outputs().tolist()))
     return replace(model, expressions=texts, programs=texts, size=len(texts))
 
 
-def measure(model: Model, outputs: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
+def measure(model: FormulaModel, outputs: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
     """What the scores are made of, row by row, so that folds can be pooled."""
     predictions = model.predictions(outputs)
     return {

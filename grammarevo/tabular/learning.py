@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from os import PathLike
+from pathlib import Path
 from time import monotonic
 from typing import Any, NamedTuple
 
@@ -12,15 +13,17 @@ from grammarevo.errors import InputError, require, whole_number
 from grammarevo.evaluation.expressions.fitness import default_threads
 from grammarevo.evaluation.expressions.operations import Functions
 from grammarevo.grammar import Grammar, GrammarError
+from grammarevo.grammar.reader import read_text_file
+from grammarevo.grammar.syntax import parse_syntax
 from grammarevo.interruption import Interruption
 from grammarevo.problems.grammar_source import grammar_of
 from grammarevo.search.settings import Settings
 from grammarevo.search.summary import PRESSING
-from grammarevo.tabular.choosing import Rival, choose
+from grammarevo.tabular.choosing import LinearModel, choose
 from grammarevo.tabular.encoding import learn_encoding
 from grammarevo.tabular.formulas.front import Formula
 from grammarevo.tabular.formulas.search import search_formulas
-from grammarevo.tabular.model import Model
+from grammarevo.tabular.model import FormulaModel
 
 pd = require("pandas", "tabular")
 
@@ -57,16 +60,16 @@ class Options:
             whole_number("workers", self.workers, 1)
 
 
-class Learned(NamedTuple):
+class FittedFront(NamedTuple):
     """The models by rising size, the place of the chosen one, and the searches behind them."""
 
-    front: list[Model]
+    front: list[FormulaModel]
     chosen: int
     results: tuple[Any, ...]
     notes: list[str]
 
     @property
-    def model(self) -> Model:
+    def model(self) -> FormulaModel:
         """The chosen model."""
         return self.front[self.chosen]
 
@@ -76,7 +79,7 @@ class Learned(NamedTuple):
         return any(result.stop_reason == "interrupted" for result in self.results)
 
 
-def learn(table: Any, target: Any, rows: np.ndarray, task: str, options: Options) -> Learned:
+def learn(table: Any, target: Any, rows: np.ndarray, task: str, options: Options) -> FittedFront:
     """Search on some rows of a data frame and of a series. No other row is looked at."""
     started, notes = monotonic(), list[str]()
     classes = _classes(target.iloc[rows]) if task == "classification" else ()
@@ -112,24 +115,26 @@ def learn(table: Any, target: Any, rows: np.ndarray, task: str, options: Options
     )
     common = (encoding, classes, tuple(baseline), options.functions)
 
-    def model_of(formula: Formula) -> Model:
-        return Model(formula.expressions, formula.programs, formula.size, *common)
+    def model_of(formula: Formula) -> FormulaModel:
+        return FormulaModel(formula.expressions, formula.programs, formula.size, *common)
 
     front = list(map(model_of, search.front))
-    rivals = [Rival(model_of(each.formula), each.picked, each.optimism) for each in search.rivals]
+    linear = [
+        LinearModel(model_of(each.formula), each.picked, each.optimism) for each in search.linear
+    ]
     scored = at_most(np.arange(len(y)), MOST_SCORED, options.seed)
     threads = 1 if options.functions else options.workers or default_threads()
-    model = choose(front, rivals, np.asfortranarray(X[scored]), y[scored], threads)
+    model = choose(front, linear, np.asfortranarray(X[scored]), y[scored], threads)
     if grammar is not None:
         notes += map(str, grammar.warnings)
-    if any(model is rival.model for rival in rivals):
+    if any(model is each.model for each in linear):
         others = (each for each in front if each.size != model.size)
         front = sorted([*others, model], key=lambda each: each.size)
         notes.append("No formula beat the best linear one by more than chance would explain.")
     elif len(classes) <= 2 and model.size >= PRESSING * search.limit:
         notes.append("The chosen formula is near the size limit. A larger max_size may do better.")
     chosen = [each.size for each in front].index(model.size)
-    return Learned(front, chosen, search.results, notes + search.notes)
+    return FittedFront(front, chosen, search.results, notes + search.notes)
 
 
 def target_values(target: Any, classes: tuple[Any, ...]) -> np.ndarray:
@@ -167,7 +172,9 @@ def _grammar(source: Any, names: list[str]) -> Grammar | None:
     sizes = {"dataset_n_vars": len(names)}
     try:
         return grammar_of(source, sizes=sizes)
-    except GrammarError as error:
-        if "<column> is not defined" not in str(error):
+    except GrammarError:
+        inline = isinstance(source, str) and "::=" in source
+        definitions = parse_syntax(source if inline else read_text_file(Path(source))).definitions
+        if any(each.name == "column" for each in definitions):
             raise
-        return grammar_of(source, {"column": names}, sizes)
+    return grammar_of(source, {"column": names}, sizes)

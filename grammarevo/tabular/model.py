@@ -10,12 +10,13 @@ from grammarevo.evaluation.expressions import Node, parse_formula
 from grammarevo.evaluation.expressions.formula import Language, as_columns
 from grammarevo.evaluation.expressions.operations import Functions
 from grammarevo.tabular.encoding import Encoding
+from grammarevo.tabular.export_python import as_module
 
 _TINY = 1e-15
 
 
 @dataclass(frozen=True)
-class Model:
+class FormulaModel:
     """One expression predicts a number, or the log-odds of the second of two classes.
 
     With more classes, each has an expression for its log-odds against the rest.
@@ -104,6 +105,7 @@ class Model:
 
     def to_python(self, by_name: bool = True) -> str:
         """The source of a module that needs only NumPy, with a function `predict(table)`."""
-        from grammarevo.tabular.export_python import as_module
+        return as_module(self.nodes, self.encoding, self.classes, self.functions, by_name)
 
-        return as_module(self, by_name)
+
+Model = FormulaModel  # the class's name in estimators that 0.2.0 pickled

@@ -14,7 +14,7 @@ from grammarevo.storage.shapes import ShapeError
 from grammarevo.tabular.encoding import Encoding, Input
 from grammarevo.tabular.fit import Entry, Fit
 from grammarevo.tabular.fit_format import FORMAT, INPUT, VERSION, check_fit
-from grammarevo.tabular.model import Model
+from grammarevo.tabular.model import FormulaModel
 from grammarevo.tabular.reading.columns import MARK_NAMES, MARKS
 from grammarevo.tabular.reading.marks import Notation
 
@@ -87,7 +87,9 @@ def _from_dict(data: dict[str, Any]) -> Fit:
     common = (encoding, tuple(data["classes"]), tuple(data["baseline"]["prediction"]))
 
     def entry(saved: dict[str, Any]) -> Entry:
-        model = Model(tuple(saved["expressions"]), tuple(saved["unscaled"]), saved["size"], *common)
+        model = FormulaModel(
+            tuple(saved["expressions"]), tuple(saved["unscaled"]), saved["size"], *common
+        )
         return Entry(model, saved["training"], saved["held_out"])
 
     mark = MARKS[data["decimal"]] if "decimal" in data else None

@@ -1,4 +1,7 @@
-"""Which rows are kept apart. Groups stay whole; without groups, classes stay in proportion."""
+"""Which rows are kept apart. Groups stay whole; without groups, classes stay in proportion.
+
+scikit-learn's splitters are slow to import, and its stratified hold-out refuses a one-row class.
+"""
 
 import numpy as np
 

@@ -10,7 +10,7 @@ import numpy as np
 from grammarevo.errors import real_number, whole_number
 from grammarevo.tabular.fit import Entry, Figures, Fit, baseline_of, measure, scores
 from grammarevo.tabular.learning import MOST_SCORED, Options, at_most, learn, target_values
-from grammarevo.tabular.model import Model
+from grammarevo.tabular.model import FormulaModel
 from grammarevo.tabular.reading.dataset import Dataset
 from grammarevo.tabular.splits import deal_folds, hold_out
 
@@ -39,8 +39,8 @@ def fit_dataset(
     folds = 0 if folds is None else whole_number("folds", folds, 2)
     fold_of = deal_folds(folds, data.strata, data.groups, rng) if folds else None
     timed = _timed(options, started, 0, 1 + folds)
-    learned = learn(data.table, data.target, training, data.task, timed)
-    models = [baseline_of(learned.model), *learned.front]
+    fitted = learn(data.table, data.target, training, data.task, timed)
+    models = [baseline_of(fitted.model), *fitted.front]
     baseline, *front = (
         Entry(model, trained or {}, held)
         for model, trained, held in zip(
@@ -49,21 +49,21 @@ def fit_dataset(
             _score(models, data, at_most(held_out, MOST_SCORED, options.seed)),
         )
     )
-    notes = [*data.notes, *learned.model.encoding.gaps(data.table), *learned.notes]
+    notes = [*data.notes, *fitted.model.encoding.gaps(data.table), *fitted.notes]
     if len(training) > MOST_SCORED:
         notes.append(f"Each score is from a random sample of at most {MOST_SCORED:,} rows.")
-    if undefined := (front[learned.chosen].held_out or {}).get("undefined_rows"):
+    if undefined := (front[fitted.chosen].held_out or {}).get("undefined_rows"):
         notes.append(
             f"The formula has no value in {undefined:,} held-out row(s). They were scored with "
             "the baseline's prediction."
         )
-    inputs = (learned.model.encoding.inputs[place] for place in learned.model.used_inputs())
+    inputs = (fitted.model.encoding.inputs[place] for place in fitted.model.used_inputs())
     if (len(held_out) or folds) and any(each.kind == "date" for each in inputs):
         notes.append(
             "The formula reads a date, and the scored rows were drawn at random, not from the end. "
             "The scores do not show how well it forecasts."
         )
-    validation, interrupted = None, learned.interrupted or options.interruption.pressed
+    validation, interrupted = None, fitted.interrupted or options.interruption.pressed
     if fold_of is not None and not interrupted:
         try:
             validation = _cross_validate(data, fold_of, options, started)
@@ -73,11 +73,11 @@ def fit_dataset(
         table=data.name,
         target=data.target.name,
         front=front,
-        chosen=learned.chosen,
+        chosen=fitted.chosen,
         baseline=baseline,
         cross_validation=validation,
         rows={"training": len(training), "held_out": len(held_out)},
-        evaluations=sum(result.evaluations for result in learned.results),
+        evaluations=sum(result.evaluations for result in fitted.results),
         seconds=monotonic() - started,
         seed=options.seed,
         interrupted=interrupted,
@@ -94,14 +94,18 @@ def _timed(options: Options, started: float, done: int, searches: int) -> Option
     return replace(options, time=max(share, _LEAST_SHARE * options.time / searches, 0.001))
 
 
-def _measure(models: Sequence[Model], data: Dataset, rows: np.ndarray) -> list[dict[str, Any]]:
+def _measure(
+    models: Sequence[FormulaModel], data: Dataset, rows: np.ndarray
+) -> list[dict[str, Any]]:
     used = {place for model in models for place in model.used_inputs()}
     X = models[0].encoding.apply(data.table, rows, only=used)
     y = target_values(data.target.iloc[rows], models[0].classes)
     return [measure(model, model.outputs(X), y) for model in models]
 
 
-def _score(models: Sequence[Model], data: Dataset, rows: np.ndarray) -> Sequence[Figures | None]:
+def _score(
+    models: Sequence[FormulaModel], data: Dataset, rows: np.ndarray
+) -> Sequence[Figures | None]:
     if not len(rows):
         return [None] * len(models)
     target, classifies = data.target.iloc[rows], data.task == "classification"
@@ -116,18 +120,18 @@ def _cross_validate(
     tested, measured, each_fold = [], [], []
     for fold in range(count):
         timed = _timed(options, started, 1 + fold, 1 + count)
-        learned = learn(data.table, data.target, data.rows[fold_of != fold], data.task, timed)
-        if learned.interrupted:
+        fitted = learn(data.table, data.target, data.rows[fold_of != fold], data.task, timed)
+        if fitted.interrupted:
             raise KeyboardInterrupt
         rows = data.rows[fold_of == fold]
         tested.append(rows)
-        measured.append(_measure([learned.model, baseline_of(learned.model)], data, rows))
+        measured.append(_measure([fitted.model, baseline_of(fitted.model)], data, rows))
         each_fold.append(
             {
-                "program": learned.model.text,
-                "size": learned.model.size,
+                "program": fitted.model.text,
+                "size": fitted.model.size,
                 "rows": len(rows),
-                "evaluations": sum(result.evaluations for result in learned.results),
+                "evaluations": sum(result.evaluations for result in fitted.results),
                 "scores": scores(measured[-1][0], data.target.iloc[rows], classifies),
             }
         )

@@ -80,15 +80,15 @@ def test_a_wide_table_is_fitted_as_well_as_by_linear_regression():
     assert search(table, y, evaluations=3_000).front[-1].loss < 1.1
 
 
-def test_the_rivals_are_linear_in_the_useful_columns_and_in_all():
+def test_there_are_linear_formulas_of_the_useful_columns_and_of_all():
     table = np.random.default_rng(4).normal(size=(200, 8))
     y = table[:, :3] @ [3.3, -2.2, 1.4] + NOISE
-    picked, whole = search(table, y, evaluations=2_000).rivals
+    picked, whole = search(table, y, evaluations=2_000).linear
     assert 3 <= picked.picked < 8
     assert picked.formula.size < whole.formula.size == 33
     assert whole.formula.loss <= picked.formula.loss * 1.01 < NOISE.var() * 1.02
     assert 4 < whole.optimism < 14  # about one nat for each constant
-    assert len(search(table, y, evaluations=2_000, max_size=20).rivals) == 1
+    assert len(search(table, y, evaluations=2_000, max_size=20).linear) == 1
 
 
 def test_ctrl_c_leaves_a_formula_for_every_class():

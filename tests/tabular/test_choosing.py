@@ -12,13 +12,14 @@ from grammarevo.tabular import GrammarClassifier, GrammarRegressor
 from grammarevo.tabular.choosing import choose
 from grammarevo.tabular.encoding import learn_encoding
 from grammarevo.tabular.formulas.linear import ridge
-from grammarevo.tabular.model import Model
+from grammarevo.tabular.model import FormulaModel
 
 
 def chosen(texts, x, y, classes=()):
     encoding = learn_encoding(pd.DataFrame({"x": x}), np.arange(len(x)), [])
     front = [
-        Model((t,), (t,), len(parse_formula(t, ["x"])), encoding, classes, (0.5,)) for t in texts
+        FormulaModel((t,), (t,), len(parse_formula(t, ["x"])), encoding, classes, (0.5,))
+        for t in texts
     ]
     return texts.index(choose(front, [], x[:, None], y).text)
 

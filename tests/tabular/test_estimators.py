@@ -86,6 +86,13 @@ def test_a_target_whose_squares_overflow_is_refused(X):
         GrammarRegressor().fit(X, 1e200 * X[:, 0])
 
 
+def test_a_model_is_unpickled_under_the_name_that_0_2_0_gave_it(X):
+    model = GrammarRegressor(**QUICK).fit(X, X[:, 0]).model_
+    old = pickle.dumps(model, protocol=0).replace(b"\nFormulaModel\n", b"\nModel\n")
+    assert b"FormulaModel" not in old
+    assert pickle.loads(old).text == model.text
+
+
 def test_the_search_needs_no_extra():
     code = "import sys, grammarevo.tabular.formulas.search; "
     code += "assert not {'pandas', 'sklearn', 'sympy'} & set(sys.modules)"

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from grammarevo import InputError
 from grammarevo.evaluation.expressions import OPERATIONS
 from grammarevo.tabular.encoding import learn_encoding
-from grammarevo.tabular.model import Model
+from grammarevo.tabular.model import FormulaModel
 
 TABLE = pd.DataFrame(
     {
@@ -22,7 +22,7 @@ TABLE = pd.DataFrame(
 def model_of(*texts, table=TABLE, classes=(), functions=None):
     encoding = learn_encoding(table, np.arange(len(table)), [])
     baseline = (1 / len(classes),) * len(classes) if classes else (0.0,)
-    return Model(texts, texts, 1, encoding, classes, baseline, functions or {})
+    return FormulaModel(texts, texts, 1, encoding, classes, baseline, functions or {})
 
 
 def by_python(model, table, by_name=True):

@@ -1,22 +1,30 @@
-"""The front of loss against size that a user chooses from."""
+"""The front of loss against size that a user chooses from, and linear formulas to compare it with.
+
+On a short or wide table a search finds curves in the noise. They push the linear formula off the
+front, although it does better on new rows.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from grammarevo.evaluation.expressions import FormulaFitness
 from grammarevo.evaluation.expressions.table import HINGE
+from grammarevo.programs.arrays import Floats
 from grammarevo.search.front import size_front
+from grammarevo.tabular.formulas.default_grammar import written_columns
 from grammarevo.tabular.formulas.finishing import Finisher
-from grammarevo.tabular.formulas.linear import log_odds_line
-from grammarevo.tabular.threads import each_formula
+from grammarevo.tabular.formulas.linear import log_odds_line, ridge, rows_to_fit
 
-MOST_FORMULAS = 48
+MOST_FORMULAS = 48  # about one for each size, at the default limit
+THREADED_ROWS = 8_192  # with fewer, NumPy holds Python's lock for too much of the time
 
 Item = TypeVar("Item")
+Done = TypeVar("Done")
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,14 @@ class Formula:
     programs: tuple[str, ...]  # the same without added scaling
     size: int  # nodes, over all the expressions
     loss: float  # on training rows: mean squared error, or the sum of each expression's log loss
+
+
+class LinearFormula(NamedTuple):
+    """It has `picked` some of the columns, or has them all, at the price of some `optimism`."""
+
+    formula: Formula
+    picked: int = 0
+    optimism: float = 0.0
 
 
 def finished_front(programs: Sequence[str], finisher: Finisher, refit: bool) -> list[Formula]:
@@ -98,6 +114,41 @@ def joined(parts: Sequence[Formula]) -> Formula:
         sum(each.size for each in parts),
         sum(each.loss for each in parts),
     )
+
+
+def of_all_columns(X: Floats, y: Floats, finisher: Finisher, logistic: int) -> list[LinearFormula]:
+    """Ridge regression or one of so many `logistic` ones, unless that is too much work."""
+    rows, fitness = rows_to_fit(len(X), X.shape[1], logistic), finisher.fitness
+    columns = written_columns(X[:rows], fitness.names) if rows else []
+    if not columns:
+        return []
+    fit = ridge(np.array([values for _, values in columns]), y[:rows], logistic > 0)
+    terms = [f"{weight!r}*{text}" for weight, (text, _) in zip(fit.weights.tolist(), columns)]
+    nodes = fitness.language.parse(" + ".join([*terms, repr(fit.intercept)]))
+    text = finisher.text(nodes, None)
+    return [LinearFormula(measured(text, text, fitness), optimism=max(fit.optimism, 1e-9))]
+
+
+def combined_linear(classes: Sequence[list[LinearFormula]]) -> list[LinearFormula]:
+    """Each kind of linear formula that every class has, as one."""
+    return [
+        LinearFormula(
+            joined([each.formula for each in parts]),
+            sum(each.picked for each in parts),
+            sum(each.optimism for each in parts),
+        )
+        for parts in zip(*classes)
+    ]
+
+
+def each_formula(
+    work: Callable[[Item], Done], items: Iterable[Item], rows: int, threads: int
+) -> list[Done]:
+    """The results in order. `threads` must be 1 if formulas can call the user's own functions."""
+    if threads == 1 or rows < THREADED_ROWS:
+        return list(map(work, items))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, items))
 
 
 def _thinned(items: Sequence[Item]) -> list[Item]:

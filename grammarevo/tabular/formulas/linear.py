@@ -1,4 +1,7 @@
-"""Linear and logistic regression, which an evolved formula has to beat."""
+"""Linear and logistic regression, which an evolved formula has to beat.
+
+The search must run without scikit-learn, which also has no leave-one-out loss for a logistic fit.
+"""
 
 import math
 from typing import NamedTuple

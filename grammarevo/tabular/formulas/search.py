@@ -26,17 +26,22 @@ from grammarevo.tabular.formulas.default_grammar import default_grammar
 from grammarevo.tabular.formulas.finishing import Finisher
 from grammarevo.tabular.formulas.front import (
     Formula,
+    LinearFormula,
     combined_front,
+    combined_linear,
     finished,
     finished_front,
+    of_all_columns,
 )
-from grammarevo.tabular.formulas.rivals import LinearFormula, combined_rivals, of_all_columns
 
 DEFAULT_MAX_SIZE = 50
 SMALLEST_DEFAULT, SCALING_NODES, SPARE_NODES = 5, 4, 12
 EXACT = 1e-16  # of the target's variance
 SEARCH_ROWS, MOST_SEARCH_ROWS, ROWS_A_SECOND = 4_096, 32_768, 400
 REFIT_FACTOR = 4
+FINISHING_A_SIZE, FINISHING_A_ROW = 1e-3, 4e-7
+"""About the seconds that it takes to refit and round one formula of a front, and more a row."""
+
 COMPILING = 3.0
 """A start that takes more seconds than this is Numba's first compilation, and is not charged."""
 
@@ -50,7 +55,7 @@ class FormulaSearch(NamedTuple):
     results: tuple[Result, ...]
     front: list[Formula]
     notes: list[str]
-    rivals: list[LinearFormula]  # with the default grammar; they may be larger and have more loss
+    linear: list[LinearFormula]  # with the default grammar; they may be larger and have more loss
     limit: int  # the most nodes that the search allowed an expression
 
 
@@ -157,7 +162,7 @@ def search_formulas(
         tuple(part.results[0] for part in parts),
         combined_front([part.front for part in parts]),
         notes,
-        combined_rivals([part.rivals for part in parts]),
+        combined_linear([part.linear for part in parts]),
         parts[0].limit,
     )
 
@@ -196,10 +201,10 @@ def _search(job: _Job, target: Floats, name: str, options: dict[str, Any]) -> Fo
     # The loss of a perfect fit, given the rounding of constants and of the target itself.
     exact = EXACT * float(y.var()) + (1e-15 * float(y.mean())) ** 2
     finisher = Finisher(job.fitness(target, None), exact)
-    rivals = [] if job.grammar else of_all_columns(X, y, finisher, job.searches * job.classify)
-    rivals = [each for each in rivals if each.formula.size <= (job.max_size or math.inf)]
+    linear = [] if job.grammar else of_all_columns(X, y, finisher, job.searches * job.classify)
+    linear = [each for each in linear if each.formula.size <= (job.max_size or math.inf)]
     if options["time"]:
-        reserve = limit * (1e-3 + 4e-7 * len(target))  # about what finishing the front takes
+        reserve = limit * (FINISHING_A_SIZE + FINISHING_A_ROW * len(target))
         left = options["time"] - (monotonic() - started)
         options = options | {"time": max(left - reserve, left / 2, 0.001)}
     # The same on one core as on many, since no result may depend on their number.
@@ -216,7 +221,7 @@ def _search(job: _Job, target: Floats, name: str, options: dict[str, Any]) -> Fo
         front, picked = _finish(result, seeds, finisher, refit)
         result = replace(result, stop_reason="interrupted")
     result = replace(result, fitness_calls=result.fitness_calls + sum(finisher.calls))
-    return FormulaSearch((result,), front, result.notes, picked + rivals, limit)
+    return FormulaSearch((result,), front, result.notes, picked + linear, limit)
 
 
 def _finish(
