@@ -7,6 +7,7 @@ import pytest
 
 from grammarevo import Grammar, solve
 from grammarevo.algorithms.auto import breeding
+from grammarevo.algorithms.auto.algorithm import Auto
 from grammarevo.operators.base import Operator
 from grammarevo.programs.parsing import parse_program
 from grammarevo.programs.population import Population
@@ -130,11 +131,11 @@ def test_an_aggregate_that_falls_as_errors_rise_searches_just_as_well():
 
 def test_a_stagnant_main_island_restarts():
     ages = []
-    options = {"seed": 1, "population": 20, "evaluations": 7000}
-    solve(
-        SUMS,
-        lambda _: 1,
-        callbacks=lambda run: ages.append(run.algorithm.islands.main_age),
-        **options,
-    )
+
+    class Watched(Auto):
+        def tell(self, programs, scores):
+            super().tell(programs, scores)
+            ages.append(self.islands.main_age)
+
+    solve(SUMS, lambda _: 1, algorithm=Watched, seed=1, population=20, evaluations=7000)
     assert ages.count(0) >= 2
