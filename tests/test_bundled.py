@@ -33,12 +33,16 @@ SOLUTIONS = {
 }
 
 
+def outcomes(problem, programs):
+    return problem.functions(0)["fitness"].read(programs, list(map(problem.fitness, programs)))
+
+
 @pytest.mark.parametrize("name", SOLUTIONS)
 def test_a_known_solution_is_in_the_language_and_scores_zero(name):
     problem, program = load_problem(name), SOLUTIONS[name]
     assert str(parse_program(problem.grammar, program)) == program
-    scored = problem.caller().call([program])
-    assert scored.solved
+    scored = outcomes(problem, [program])
+    assert scored.solution == 0
     assert scored.fitness.tolist() == [0]
     assert problem.test is None or problem.test(program) == 0
 
@@ -50,7 +54,7 @@ def test_a_known_solution_is_in_the_language_and_scores_zero(name):
 )
 def test_every_random_program_gets_an_error_for_each_case(name, cases, method):
     problem = load_problem(name)
-    scored = problem.caller().call(random_programs(problem, 60, method=method))
+    scored = outcomes(problem, random_programs(problem, 60, method=method))
     assert not problem.grammar.warnings
     assert not scored.failures
     assert scored.errors.shape == (60, cases)
@@ -151,4 +155,4 @@ def test_pipelines_are_scored_and_tested_on_other_images():
     problem = load_problem("pipeline")
     assert 0 < result.fitness < 0.15
     assert 0 < problem.test(result.program) < 0.15
-    assert not problem.caller().call(random_programs(problem, 20)).failures
+    assert not outcomes(problem, random_programs(problem, 20)).failures

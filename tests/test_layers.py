@@ -9,7 +9,16 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "grammarevo"
-LAYERS = ["errors", "interruption", "grammar", "programs", "models", "operators", "algorithms", "evaluation"]
+LAYERS = [
+    "errors",
+    "interruption",
+    "grammar",
+    "programs",
+    "models",
+    "operators",
+    "algorithms",
+    "evaluation",
+]
 LAYERS += ["problems", "search", "storage", "solving", "comparison", "tabular", "display", "cli"]
 DISPLAY_HOOKS = ("__rich__", "_repr_html_")
 

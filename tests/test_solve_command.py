@@ -238,17 +238,16 @@ def test_a_resumed_run_keeps_the_options_that_are_left_out():
     assert json.loads(more.stdout)["front"] == solved(*chosen, "--evaluations", "4000")["front"]
 
 
-def test_a_slow_call_is_named_once(monkeypatch):
-    for name in ("SLOW_SECONDS", "FIRST_SLOW_SECONDS"):
-        monkeypatch.setattr(f"grammarevo.search.watch.{name}", 0.2)
+def test_a_slow_call_is_mentioned_once(monkeypatch):
+    monkeypatch.setattr("grammarevo.evaluation.dispatch.LONG_CALL", 0.2)
+    monkeypatch.setattr("grammarevo.evaluation.allowance.FIRST", 0.2)
     problem(
         "import time\n"
         "def fitness(program):\n"
         "    time.sleep(1.5 * (program == '1111'))\n"
         "    return 4 - len(program) if len(program) < 4 else 9\n"
     )
-    notices = re.findall(r"--timeout.*", solve("--quiet", "--algorithm", "umbge").stderr)
-    assert [notice[-6:] for notice in notices] == [": 1111"]
+    assert solve("--quiet", "--algorithm", "umbge").stderr.count("A call of fitness has run") == 1
 
 
 def test_json_is_alone_on_stdout_whatever_the_module_prints():

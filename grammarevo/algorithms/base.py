@@ -36,6 +36,9 @@ class Setup:
     can_downsample: bool = False
     case_count: int | None = None  # where the problem declares it
     tunes_constants: bool = False  # the evaluator does it
+    lookahead: int = (
+        0  # programs that it is asked for beyond the oldest batch, to keep workers busy
+    )
 
 
 class Algorithm(ABC):

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from enum import Enum, auto
-from time import monotonic
+from time import monotonic, process_time
 from traceback import walk_tb
 from typing import Any, NamedTuple
 
@@ -37,7 +37,7 @@ class Stopped(BaseException):
 
 
 class Limits(NamedTuple):
-    """The seconds that one call may take: in all, and if it keeps a core busy."""
+    """The seconds that one call may take: on the clock, and of work if it keeps a core busy."""
 
     seconds: float = math.inf
     busy_seconds: float = math.inf
@@ -75,7 +75,7 @@ class Monitor:
     """Judges the calls of one process."""
 
     def __init__(self, board: Any, pid: int | None = None) -> None:
-        self.board, self.process = board, psutil.Process(pid)
+        self.board, self.process, self.own = board, psutil.Process(pid), pid is None
         self.started = 0.0  # of the call that was seen last
         self.since = self.cpu = self.memory = 0.0  # as they stood when it was seen again
 
@@ -89,11 +89,16 @@ class Monitor:
         if started != self.started:  # most calls are seen once at most, and cost no more than this
             self.started, self.since = started, 0.0
             return Stop(Cause.TIME, index, seconds) if seconds > limits.seconds + grace else None
-        cpu, memory = sum(self.process.cpu_times()[:2]), self.process.memory_info().rss
+        cpu = process_time() if self.own else sum(self.process.cpu_times()[:2])
+        memory = self.process.memory_info().rss
         if not self.since:
             self.since, self.cpu, self.memory = now, cpu, memory
         busy = cpu - self.cpu > BUSY_SHARE * (now - self.since)
-        if seconds > grace + (min(limits) if busy else limits.seconds):
+        # On a loaded machine a call gets less than a core, and many threads get more.
+        worked = min(self.since - started + cpu - self.cpu, seconds)
+        if busy and worked > limits.busy_seconds + grace:
+            return Stop(Cause.TIME, index, worked)
+        if seconds > limits.seconds + grace:
             return Stop(Cause.TIME, index, seconds, busy)
         if (grown := memory - self.memory) > 0:
             machine = psutil.virtual_memory()

@@ -18,7 +18,7 @@ FIRST = 10.0  # seconds; enough for a call that imports or compiles something
 SHORTEST = 0.01
 PATIENCE = 20.0  # for a second try of a call that looks like an endless loop
 LONG_PATIENCE = 1_200.0  # for any other
-SLOWER = 10  # a second try gets at least this many times the slowest call so far
+SLOWER = 5  # a second try gets at least this many times the slowest call so far
 RETRY_SHARE = 0.1  # of the run's time may go on further tries at a line that is known to hang
 
 
@@ -36,7 +36,8 @@ class Allowance:
         self.patience = first or min(PATIENCE, time / 4)
         self.returned = self.varied = first is not None  # some call has; two scores differ
         self.score: float | None = None  # the only one so far
-        self.seconds = self.slowest = 0.0  # of the calls that returned
+        self.seconds = 0.0  # of the calls that returned
+        self.slowest = 0.0  # of those that gave a score
         self.stops = 0  # of first tries, less those whose second try returned
         self.waits = 0  # calls that were stopped while they waited for something else
         self.scored: Counter[str] = Counter()  # second tries that gave a score, by line
@@ -69,7 +70,7 @@ class Allowance:
 
     def hangs(self, stop: Stop) -> bool:
         """Whether second tries from this line have mostly been in vain."""
-        return self.returned and self.futile[stop.place] > self.scored[stop.place]
+        return self.futile[stop.place] > self.scored[stop.place]
 
     def trusts(self, stop: Stop) -> bool:
         """Whether they have mostly given scores."""
@@ -79,11 +80,11 @@ class Allowance:
         """Learn from calls that returned. `retried` is how the first try of one was stopped."""
         self.returned = True
         self.seconds += outcomes.seconds
-        self.slowest = max(self.slowest, outcomes.seconds)
-        if self.varied and not retried:
+        if self.varied and not retried and outcomes.seconds <= self.slowest:
             return
         scores = outcomes.fitness[np.isfinite(outcomes.fitness)]
         if len(scores):
+            self.slowest = max(self.slowest, outcomes.seconds)
             self.score = scores[0] if self.score is None else self.score
             self.varied |= bool((scores != self.score).any())
         if retried:
@@ -93,7 +94,8 @@ class Allowance:
     def note_stop(self, stop: Stop, retried: Stop | None) -> None:
         """Learn from a call that overran."""
         if retried or stop.seconds >= LONG_PATIENCE:
-            self.futile.update({stop.place, (retried or stop).place})
+            if self.returned:  # until then, every call may be this slow
+                self.futile.update({stop.place, (retried or stop).place})
             self.wasted += stop.seconds
             self.waits += not stop.busy
         self.stops += not retried

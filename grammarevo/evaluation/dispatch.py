@@ -202,7 +202,9 @@ class FunctionEvaluator:
     def _mention_long_calls(self) -> None:
         now, usual = monotonic(), 20 * self.allowance.slowest
         for task, span in self.running.items():
-            if not span.stopped and now - span.began > max(LONG_CALL, usual):
+            busy = task.limits.busy_seconds  # a call that is still running after that is waiting
+            long = max(LONG_CALL, usual, 2 * busy if busy < math.inf else 0)
+            if not span.stopped and now - span.began > long:
                 self._notice(
                     f"A call of {self.role} has run for {now - span.began:.0f} s, and may take up "
                     f"to {task.limits.seconds:,.0f} s. Ctrl-C gives the best program so far."

@@ -144,6 +144,7 @@ def make_algorithm(problem: Problem, settings: Settings, traits: Traits) -> Algo
         can_downsample=traits.samples_cases,
         case_count=None if cases is None else len(cases),
         tunes_constants=bool(traits.tuning and not kind.from_paper and base.layout.constants),
+        lookahead=0 if traits.job_size else settings.lookahead or 0,
     )
     return kind(setup)
 

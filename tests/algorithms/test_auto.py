@@ -10,6 +10,7 @@ from grammarevo.algorithms.auto import breeding
 from grammarevo.operators.base import Operator
 from grammarevo.programs.parsing import parse_program
 from grammarevo.programs.population import Population
+from grammarevo.search.ask_tell import run_of
 
 WORDS = Grammar.from_text("<s> ::= <c><s> | <c>\n<c> ::= a | b | c | d")
 SUMS = Grammar.from_text("<e> ::= (<e>+<e>) | (<e>*<e>) | (<e>-<e>) | x | 1")
@@ -151,7 +152,7 @@ def test_a_stagnant_main_island_restarts():
     solve(
         SUMS,
         lambda _: 1,
-        callbacks=lambda run: ages.append(run.algorithm.islands.main_age),
+        callbacks=lambda run: ages.append(run_of(run).algorithm.islands.main_age),
         **options,
     )
     assert ages.count(0) >= 2

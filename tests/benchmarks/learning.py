@@ -3,11 +3,12 @@
 from time import perf_counter
 
 from grammarevo import solve
+from grammarevo.search.ask_tell import run_of
 
 
 def time_learning(search):
     began = perf_counter()
-    rules = len(search.algorithm.fit().rules.history)
+    rules = len(run_of(search).algorithm.fit().rules.history)
     timings.append((perf_counter() - began, rules))
 
 

@@ -134,7 +134,8 @@ def check_fitness(problem):
     """Stop unless the peers' copy of the fitness agrees with the bundled one."""
     for text in sample(problem.grammar, 100, seed=1, max_depth=problem.max_depth, method="ptc2"):
         program = parse_program(problem.grammar, text) if problem.takes == "tree" else text
-        cost = problem.caller().call([program]).fitness[0] * problem.signs[0]
+        outcomes = problem.functions(0)["fitness"].read([program], [problem.fitness(program)])
+        cost = outcomes.fitness[0] * problem.signs[0]
         theirs = JUDGES[problem.name](text)[0]
         if not math.isclose(min(cost, 1e100), min(theirs, 1e100), rel_tol=1e-6):
             sys.exit(f"{problem.name} scores {cost} here and {theirs} for the peers on {text!r}.")

@@ -8,6 +8,7 @@ import pytest
 from grammarevo import Grammar, Search, solve
 from grammarevo.display import progress as module
 from grammarevo.display.progress import COMPILING, Progress
+from grammarevo.search.ask_tell import run_of
 
 GRAMMAR = Grammar.from_text("<s> ::= x[bold]<s> | :smile:<s> | .")
 
@@ -66,8 +67,8 @@ def test_frequent_calls_seldom_look_for_the_best(monkeypatch):
     monkeypatch.setattr(module, "TICK", 60)
     search = Search(GRAMMAR, seed=1)
     search.tell([len(program) for program in search.ask()])
-    looks, winner = [], search.winner
-    search.winner = lambda: looks.append(1) or winner()
+    looks, winner = [], run_of(search).state.winner
+    run_of(search).state.winner = lambda: looks.append(1) or winner()
     progress = Progress()
     for _ in range(10_000):
         progress(search)

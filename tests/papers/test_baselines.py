@@ -5,6 +5,7 @@ import pytest
 
 from grammarevo import Grammar, InputError, Search, map_codons, parse_program, solve
 from grammarevo.algorithms import ge
+from grammarevo.search.ask_tell import run_of
 
 ONEILL_RYAN = Grammar.from_text("""
 <expr>   ::= <expr><op><expr> | (<expr><op><expr>) | <pre-op>(<expr>) | <var>
@@ -19,7 +20,7 @@ BASELINES = ["ge", "mcge", "gp"]
 def mapped(grammar, algorithm, genotypes, **options):
     genotypes = np.array(genotypes, float)
     search = Search(grammar, algorithm=algorithm, codons=genotypes.shape[2], seed=1, **options)
-    return search.algorithm._map(genotypes).texts()
+    return run_of(search).algorithm._map(genotypes).texts()
 
 
 def by_modulo(grammar, codons, wraps):
@@ -46,7 +47,9 @@ def generations(algorithm, count, fitness=len, **options):
     seen = []
 
     def watch(search):
-        seen.append((search.algorithm.programs.texts(), search.algorithm.ranking.copy()))
+        seen.append(
+            (run_of(search).algorithm.programs.texts(), run_of(search).algorithm.ranking.copy())
+        )
         return len(seen) == count
 
     solve(SUMS, fitness, algorithm=algorithm, seed=1, population=60, callbacks=watch, **options)
@@ -99,7 +102,7 @@ def test_each_codon_mutates_at_the_rate(rate):
 
 
 def test_twenty_codons_bring_kims_rates():
-    algorithm = Search(SUMS, algorithm="ge", codons=20).algorithm
+    algorithm = run_of(Search(SUMS, algorithm="ge", codons=20)).algorithm
     assert (algorithm.crossover, algorithm.mutation, algorithm.wraps) == (0.9, 0.1, 20)
 
 
@@ -128,9 +131,12 @@ def test_without_variation_nothing_is_new(algorithm, options):
 @pytest.mark.parametrize("options", [{"initial": ["((a+-b)+c)"]}, {"initialisation": "ramped"}])
 def test_first_programs_get_genotypes_that_map_to_them(algorithm, options):
     search = Search(SUMS, algorithm=algorithm, seed=1, population=50, max_size=200, **options)
-    programs = search.algorithm.ask()
-    assert search.algorithm._map(search.algorithm.offspring).texts() == programs.texts()
-    assert search.algorithm.offspring[0, 0, :5].max() > 2
+    programs = run_of(search).algorithm.ask()
+    assert (
+        run_of(search).algorithm._map(run_of(search).algorithm.offspring).texts()
+        == programs.texts()
+    )
+    assert run_of(search).algorithm.offspring[0, 0, :5].max() > 2
 
 
 def test_gp_only_recombines_what_it_has_and_keeps_the_limits():

@@ -3,12 +3,14 @@
 import os
 import shutil
 import signal
+from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pytest
 from runs_support import GRAMMAR, distance, essence, is_gone, lines, wait_until, write_problem
 
-from grammarevo import InputError, load_problem, solve
+from grammarevo import FormulaFitness, InputError, load_problem, solve
 from grammarevo.evaluation.workers.spreading import spread_calls
 
 distributed = pytest.importorskip("distributed")
@@ -72,6 +74,32 @@ def test_timeouts_and_crashes_spare_the_clusters_workers(client):
     assert result.program == "3"
     assert {each.kind: each.count for each in result.failures} == {"Timeout": 1, "Crash": 1}
     assert client.run(os.getpid) == before
+
+
+def test_a_compiled_fitness_is_scored_on_the_cluster_too(client):
+    x = np.linspace(1, 3, 40)[:, None]
+    grammar, fitness = "<e> ::= (<e>*<e>) | x0 | <float:-5..5>", FormulaFitness(x, np.exp(x[:, 0]))
+    away = solve(grammar, fitness, cluster=client, **SMALL)
+    assert fitness.node_rows == 0
+    assert essence(away) == essence(solve(grammar, fitness, **SMALL))
+
+
+def test_a_call_that_is_no_longer_wanted_is_killed(client, tmp_path):
+    log = tmp_path / "pid"
+
+    def fitness(program):
+        if program == "1":
+            log.write_text(str(os.getpid()))
+            sum(range(10**15))
+        return int(program)
+
+    def progress(search):
+        if lines(log):
+            signal.raise_signal(signal.SIGINT)
+
+    with suppress(KeyboardInterrupt):  # if no score has come yet
+        solve("<n> ::= 1 | 2 | 3", fitness, cluster=client, progress=progress, seed=1)
+    wait_until(lambda: is_gone(lines(log)[0]), 10)
 
 
 def test_calls_are_spread(client):

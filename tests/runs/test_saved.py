@@ -9,9 +9,10 @@ import pytest
 from runs_support import GRAMMAR, distance, essence, write_problem
 
 from grammarevo import Grammar, InputError, RunError, load_run, solve
+from grammarevo.search.ask_tell import run_of
 from grammarevo.storage.claiming import new_run_folder
 from grammarevo.storage.files import write_atomically
-from grammarevo.storage.saved import saved_settings
+from grammarevo.storage.saved import read_document
 
 VERSION_1 = Path(__file__).parent / "version_1"
 SMALL = {"evaluations": 200, "seed": 1, "max_size": 40}
@@ -29,7 +30,7 @@ def test_a_run_from_version_1_of_the_format_opens_whole():
     assert result.grammar.rules[0].productions[0].probability == 0.75
     assert result.tables[0].probabilities == [[0.75], [0.25]]
     assert (result.failures[0].kind, result.failures[0].count) == ("Timeout", 2)
-    assert saved_settings(VERSION_1)["set"] == {"fold": "2"}
+    assert read_document(VERSION_1)["problem"]["set"] == {"fold": "2"}
 
 
 def test_constants_odd_text_and_infinities_come_back():
@@ -101,7 +102,7 @@ def test_a_full_disk_is_reported_and_harms_neither_the_result_nor_the_last_save(
             GRAMMAR, distance, out="run", resume=True, progress=searches.append, **longer
         )
     assert "the disk is full" in result.notes[-1]
-    assert searches[0].notices == [searches[0].save_error] == result.notes[-1:]
+    assert run_of(searches[0]).notices == result.notes[-1:]
     assert essence(load_run("run")) == essence(first)
     assert not list(Path("run").glob("*.part"))
     assert solve(GRAMMAR, distance, out="run", resume=True, **longer).program == result.program

@@ -1,5 +1,6 @@
 import json
 import os
+import random
 import subprocess
 import sys
 import threading
@@ -19,7 +20,8 @@ from runs_support import (
     write_problem,
 )
 
-from grammarevo import InputError, RunError, load_problem, solve
+from grammarevo import InputError, RunError, Search, load_problem, solve
+from grammarevo.evaluation.workers import pool
 from grammarevo.evaluation.workers.spreading import spread_calls
 
 SMALL = {"seed": 2, "population": 30, "evaluations": 400, "max_size": 60}
@@ -32,7 +34,7 @@ def test_any_number_of_workers_gives_the_same_result():
         value = eval(program)
         return [abs(value % m - 1) + 1 / (value % 4) for m in moduli] if value % 7 else 1e6
 
-    keywords = {**SMALL, "target": 0.99, "test": lambda program: len(program)}
+    keywords = {**SMALL, "lookahead": 40, "target": 0.99, "test": lambda program: len(program)}
     here = solve(GRAMMAR, fitness, **keywords)
     assert here.failures and here.test
     for workers in (1, 3):
@@ -93,7 +95,137 @@ def test_a_module_that_cannot_be_pickled_is_run_again():
             return libc.abs(eval(program) % 999 - 500) + int(os.environ["OMP_NUM_THREADS"]) * 0
         """
     )
-    assert not solve(path, workers=1, **SMALL).failures
+    assert not solve(path, workers=2, **SMALL).failures
+
+
+def test_a_closure_that_cannot_be_pickled_is_made_again():
+    path = write_problem(
+        """
+        import sqlite3
+        from grammarevo import Problem
+        def problem(goal=0):
+            base = sqlite3.connect(":memory:")
+            fitness = lambda p: abs(base.execute(f"select {p}").fetchone()[0] - goal)
+            return Problem(grammar, fitness, max_size=max_size)
+        """
+    )
+    keywords = {"settings": {"goal": 99.5}, **SMALL}
+    assert essence(solve(path, workers=2, **keywords)) == essence(solve(path, **keywords))
+
+
+def test_functions_keep_sharing_their_namespaces_and_their_cells():
+    path = write_problem(
+        """
+        env = {}
+        exec("def error(): return abs(f() - 99.5)", env)
+        def make():
+            last = None
+            def put(value):
+                nonlocal last
+                last = value
+            return put, lambda: last
+        put, get = make()
+        def fitness(program):
+            exec("def f(): return " + program, env)
+            put(env["error"]())
+            return get()
+        """
+    )
+    assert essence(solve(path, workers=2, **SMALL)) == essence(solve(path, **SMALL))
+
+
+@pytest.mark.parametrize(("workers", "fault"), [(3, "pass"), (1, "os.abort()")])
+def test_workers_never_share_a_stream_of_random_numbers(workers, fault):
+    path = write_problem(
+        f"""
+        import os, random, time
+        import numpy as np
+        noisy = True
+        sources = [np.random.default_rng(), np.random.RandomState(), random.Random()]
+        sources += [np.random, random]
+        def fitness(program):
+            time.sleep(0.01)
+            with open("draws", "a") as log:
+                log.write("".join(f"{{each.random()}}\\n" for each in sources))
+            if len(open("draws").readlines()) in (50, 100):
+                {fault}
+            return 1
+        """
+    )
+    start_command("solve", path, "--workers", workers, "--evaluations", 200).communicate()
+    assert len(set(lines("draws"))) == len(lines("draws")) >= 1_000
+
+
+def test_the_commands_own_worker_has_all_that_the_module_set_up():
+    path = write_problem(
+        """
+        import random, threading
+        print("loaded", file=(log := open("log", "a")))
+        lock = threading.Lock()
+        random.seed(5)
+        def fitness(program):
+            with lock:
+                return print(random.random(), file=log) or 1
+        """
+    )
+    start_command("solve", path, "--evaluations", 3).communicate()
+    numbers = random.Random(5)
+    assert lines("log") == ["loaded", *(str(numbers.random()) for _ in range(3))]
+
+
+def test_a_module_with_threads_of_its_own_is_not_forked():
+    path = write_problem(
+        """
+        from concurrent.futures import ThreadPoolExecutor
+        threads = ThreadPoolExecutor(1)
+        threads.submit(int).result()
+        def fitness(program):
+            return threads.submit(len, program).result(timeout=5)
+        """
+    )
+    out, _ = start_command("solve", path, "--evaluations", 5, "--json").communicate()
+    assert json.loads(out)["failures"] == []
+
+
+def test_the_lookahead_comes_from_the_workers_and_stays_with_the_run():
+    keywords = {**SMALL, "population": None}
+    solve(GRAMMAR, distance, workers=3, out="run", **keywords)
+    lookahead = json.loads(Path("run/run.json").read_text())["settings"]["lookahead"]
+    assert lookahead > 3
+    keywords["evaluations"] = 900
+    resumed = solve(GRAMMAR, distance, out="run", resume=True, **keywords)
+    assert essence(resumed) == essence(solve(GRAMMAR, distance, lookahead=lookahead, **keywords))
+
+
+def test_workers_go_on_past_a_slow_call():
+    first = Search(GRAMMAR, **SMALL).ask()[0]
+
+    def fitness(program):
+        with Path("calls").open("a") as log:
+            print(program, file=log)
+        if program == first:
+            wait_until(lambda: len(lines("calls")) > 2 * SMALL["population"], 20)
+        return distance(program)
+
+    result = solve(GRAMMAR, fitness, workers=2, lookahead=100, **SMALL)
+    assert not result.failures
+
+
+@pytest.mark.parametrize("forks", [True, False])
+def test_a_timeout_in_python_code_keeps_its_worker(forks, monkeypatch):
+    monkeypatch.setattr(pool, "can_fork", lambda: forks)
+    monkeypatch.setattr(pool, "GRACE", 5)
+
+    def fitness(program):
+        with Path("pids").open("a") as log:
+            print(os.getpid(), file=log)
+        while int(program) % 4 == 0:
+            pass
+        return int(program)
+
+    result = solve("<n> ::= <int:0..19>", fitness, timeout=0.1, seed=1)
+    assert (result.program, result.failures[0].count) == ("1", 5)
+    assert len(set(lines("pids"))) == 1
 
 
 def test_a_script_needs_no_main_guard_and_its_programs_see_its_globals():
@@ -110,11 +242,11 @@ def test_a_script_needs_no_main_guard_and_its_programs_see_its_globals():
 def test_bad_options_and_fitnesses_get_messages():
     lock = threading.Lock()
     with pytest.raises(InputError, match=r"can't be sent to a worker.*lock"):
-        solve(GRAMMAR, lambda program: lock.locked(), workers=1)
-    with pytest.raises(InputError, match="returned None for the program"):
-        solve(GRAMMAR, lambda program: None, workers=1)
+        solve(GRAMMAR, lambda program: lock.locked(), workers=2)
+    with pytest.raises(InputError, match="returned None"):
+        solve(GRAMMAR, lambda program: None, workers=1, evaluations=9)
     with pytest.raises(InputError, match="workers must be a whole number"):
-        solve(GRAMMAR, distance, workers=0)
+        solve(GRAMMAR, distance, workers=-2)
     with pytest.raises(InputError, match="not both"):
         solve(GRAMMAR, distance, workers=2, cluster="unused")
 
@@ -182,7 +314,7 @@ def test_whole_runs_are_spread():
 
     expected = {index: run(problem, seed) for index, seed in enumerate([5, 6, 7])}
     assert dict(spread_calls(run, problem, [5, 6, 7])) == expected
-    assert dict(spread_calls(run, problem, [5, 6, 7], workers=2)) == expected
+    assert dict(spread_calls(run, problem, [5, 6, 7], [problem], workers=2)) == expected
 
 
 def test_a_spread_call_that_dies_is_an_error():

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from grammarevo import Grammar, InputError, Problem, Search, solve
-from grammarevo.search import cache
+from grammarevo.search import batch
+from grammarevo.search.ask_tell import run_of
 
 WORDS = Grammar.from_text("<s> ::= <c><s> | <c>\n<c> ::= a | b | c | d")
 AMBIGUOUS = Grammar.from_text("<e> ::= <e>+<e> | x")
@@ -28,7 +29,7 @@ def test_repeats_count_as_evaluations_but_are_not_called():
 
 
 def test_the_cache_is_bounded(monkeypatch):
-    monkeypatch.setattr(cache, "MOST_PROGRAMS", 300)
+    monkeypatch.setattr(batch, "MOST_PROGRAMS", 300)
     held = []
     options = {
         "algorithm": "gp",
@@ -38,7 +39,10 @@ def test_the_cache_is_bounded(monkeypatch):
         "maximize": True,
     }
     bounded = solve(
-        WORDS, len, callbacks=lambda search: held.append(search.cache.filled), **options
+        WORDS,
+        len,
+        callbacks=lambda search: held.append(run_of(search).state.cache.filled),
+        **options,
     )
     assert max(held) <= 400
     monkeypatch.undo()
@@ -75,8 +79,8 @@ def test_errors_are_summed_or_aggregated():
 
 @pytest.mark.parametrize("score", [None, "3", 1j, [], [[1, 2], [3, 4]], {"a": 1}, [1, "x"]])
 def test_a_score_that_is_no_number_is_refused(score):
-    with pytest.raises(InputError, match=r"The fitness returned .* for the program"):
-        solve(WORDS, lambda text: score)
+    with pytest.raises(InputError, match=r"The fitness returned .* The program was"):
+        solve(WORDS, lambda text: score, evaluations=200)
 
 
 def test_the_run_stops_at_the_call_that_reaches_the_target():
@@ -98,7 +102,7 @@ def test_a_drawn_seed_repeats_the_run():
 
 
 def test_a_time_budget_lifts_the_default_on_evaluations():
-    assert Search(WORDS, time=5).settings.evaluations is None
+    assert run_of(Search(WORDS, time=5)).settings.evaluations is None
     assert solve(WORDS, len, time=0.05).stop_reason == "time"
 
 

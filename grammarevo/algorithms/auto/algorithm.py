@@ -29,6 +29,7 @@ SMALLEST_BATCH, LARGEST_BATCH = 16, 4_000  # a larger one would save no more ove
 DOUBLING = 150  # at most about so many generations double the evaluations, which bounds overhead
 MOST_MEMBERS = 1_000  # on the main island, since lexicase selection slows with their number
 TRAINING_PROGRAMS = 100  # the best, which the model is learned from
+MOST_PARTS = 6  # batches within the lookahead; more would keep workers little busier
 RELEARN, RECHOOSE, RESCORE = 3, 12, 4  # generations between those tasks, which each cost about one
 
 
@@ -38,7 +39,7 @@ class Auto(Algorithm):
     defaults: ClassVar[dict[str, Any]] = {"without": ()}
     saved = (
         *("members", "islands", "seen", "credit", "sampler", "training", "best_training"),
-        *("spent", "steps", "direction", "task", "rescoring", "pending", "repeats"),
+        *("spent", "steps", "progress", "direction", "task", "rescoring", "pending", "repeats"),
     )
     from_paper, asks_ahead = False, True
 
@@ -62,6 +63,7 @@ class Auto(Algorithm):
         self.method = "fitness" if "lexicase" in self.without else "cases"
         self.method = "objectives" if setup.objectives else self.method
         self.spent = self.steps = 0
+        self.progress = 0.0  # the share of a generation that has been told since the last step
         self.direction = 0 if setup.aggregated and not setup.objectives else 1  # of the errors
         self._begin()
         self.training = self.best_training = TrainingSet(self.members.programs)
@@ -80,11 +82,24 @@ class Auto(Algorithm):
 
         Both grow with the evaluations spent, so that any budget gets enough generations.
         """
-        grown = int(max(2 * math.sqrt(self.spent), self.spent / DOUBLING))
-        batch = self.setup.population or min(max(grown, SMALLEST_BATCH), LARGEST_BATCH)
+        batch = self._size()
         alone = self.setup.objectives or "scouts" in self.without or not self.steps
         scouts = min(int(self.islands.scout_share() * batch / SCOUT_SIZE), MOST_ISLANDS - 1)
         return (batch, 0) if alone else (batch - scouts * SCOUT_SIZE, scouts)
+
+    def _size(self) -> int:
+        grown = int(max(2 * math.sqrt(self.spent), self.spent / DOUBLING))
+        fewest = max(SMALLEST_BATCH, self.setup.lookahead * (MOST_PARTS + 1) // MOST_PARTS)
+        return self.setup.population or max(min(grown, LARGEST_BATCH), fewest)
+
+    def _part(self) -> float:
+        """The share of a generation to ask for at once.
+
+        With a lookahead, about one generation in all is being scored at any time. Parents are then
+        no more out of date than in whole generations, and no worker waits for one to end.
+        """
+        ahead = self.setup.lookahead / self._size()
+        return min(max(min(1 - ahead, 0.5), ahead / MOST_PARTS), 1) if ahead else 1
 
     def ask(self) -> Population:
         if self.task == "breed":
@@ -104,16 +119,19 @@ class Auto(Algorithm):
         return self.members.programs
 
     def _candidates(self) -> Candidates:
-        wanted, scouts = self.plan()
+        (wanted, scouts), part = self.plan(), self._part()
+        count = math.ceil(wanted * part)
+        most = self.setup.population and math.ceil(self.setup.population * part)
         if not self.members.main:
-            candidates = self._initial(self.setup.population or 2 * wanted)
+            candidates = self._initial(most or 2 * count)
         else:
-            candidates = self._with_new_scouts(self._offspring(wanted), scouts)
-        return candidates if len(candidates.programs) else self._without_breeding(wanted)
+            offspring = self._offspring(wanted * part, SCOUT_SIZE * part, most)
+            candidates = self._with_new_scouts(offspring, scouts, most)
+        return candidates if len(candidates.programs) else self._without_breeding(count)
 
-    def _offspring(self, wanted: int) -> Candidates:
-        rng, members, most = self.rng, self.members, self.setup.population
-        in_main, per_scout = np.ceil(self.seen.oversampling() * (wanted, SCOUT_SIZE)).astype(int)
+    def _offspring(self, wanted: float, a_scout: float, most: int | None) -> Candidates:
+        rng, members = self.rng, self.members
+        in_main, per_scout = np.ceil(self.seen.oversampling() * (wanted, a_scout)).astype(int)
         first, second = members.pairs(in_main, per_scout, rng)
         counts = rng.multinomial(len(first), self.credit.shares())
         operator = np.arange(len(counts)).repeat(counts)
@@ -131,14 +149,14 @@ class Auto(Algorithm):
         parent_scores = members.scores.take(first[new])
         return Candidates(children.take(new), island[new], operator[new], parent_scores)
 
-    def _with_new_scouts(self, offspring: Candidates, scouts: int) -> Candidates:
+    def _with_new_scouts(self, offspring: Candidates, scouts: int, most: int | None) -> Candidates:
         """Add random programs for the scouts that have no members, and none pending."""
         taken = np.concatenate([self.members.island, *(each.island for each in self.pending)])
         empty = (np.bincount(taken, minlength=scouts + 1)[: scouts + 1] == 0).nonzero()[0]
         if not len(empty):
             return offspring
         drawn, island = self.islands.start_scouts(empty, self.base, self.rng)
-        most = self.setup.population and max(self.setup.population - len(offspring.island), 0)
+        most = most and max(most - len(offspring.island), 0)
         new = self.seen.admit(drawn, self.rng.permutation(len(island)), most)
         programs = Population.join([offspring.programs, drawn.take(new)])
         island = np.concatenate([offspring.island, island[new]])
@@ -188,19 +206,27 @@ class Auto(Algorithm):
         elif self.pending[0].discarded:
             del self.pending[0]
         else:
-            self._select(programs, scores)
-            self.steps += 1
-            self._learn()
-            self._schedule(scores)
+            self.progress += self._part()
+            whole = self.progress > 0.999 or not self.steps
+            self._select(programs, scores, whole)
+            if whole:
+                self.steps, self.progress = self.steps + 1, 0.0
+                self._learn()
+                self._schedule(scores)
 
-    def _select(self, programs: Population, scores: Scores) -> None:
-        """Add the candidates to the members, restart stagnant islands, and credit the operators."""
+    def _select(self, programs: Population, scores: Scores, whole: bool) -> None:
+        """Add the candidates to the members, and credit the operators.
+
+        Stagnant islands restart once a `whole` generation has been told.
+        """
         candidates, old = self.pending.pop(0), len(self.members.island)
         children = slice(old, old + len(candidates.operator))
         everyone = self.members.joined_by(programs, scores, candidates.island)
         ranking, errors = everyone.scores.ranking(), everyone.scores.errors
         may_restart = not self.setup.objectives and "restarts" not in self.without
-        island, eligible = self.islands.advance(everyone.island, ranking, may_restart)
+        island, eligible = everyone.island, np.ones(len(ranking), bool)
+        if whole:
+            island, eligible = self.islands.advance(island, ranking, may_restart)
         kept = self._keep(replace(everyone, island=island), eligible)
         if "adaptation" not in self.without:
             # A child that beats its parent on anything is rewarded each time it is to breed.
@@ -209,8 +235,8 @@ class Auto(Algorithm):
             better |= (errors[children] < parents.errors).any(axis=1)
             chosen = np.bincount(kept[self.members.parents], minlength=len(island))[children]
             on_main = everyone.island[children] == MAIN
-            self.credit.record(candidates.operator, on_main, chosen * better)
-        if self.pending:
+            self.credit.record(candidates.operator, on_main, chosen * better, self._part())
+        if self.pending and whole:
             restarted = np.bincount(island[eligible], minlength=MOST_ISLANDS) == 0
             restarted &= np.bincount(everyone.island, minlength=MOST_ISLANDS) > 0
             self.pending = [each.after(restarted) for each in self.pending]

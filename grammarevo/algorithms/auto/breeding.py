@@ -51,10 +51,12 @@ class OperatorCredit:
     def __post_init__(self) -> None:
         self.tried, self.rewarded = np.zeros((2, len(self.weights)))
 
-    def record(self, operators: Integers, counted: Flags, rewards: Integers) -> None:
-        """Add a generation, given each child's operator."""
-        self.tried = DECAY * self.tried + np.bincount(operators, counted, len(self.weights))
-        self.rewarded = DECAY * self.rewarded + np.bincount(operators, rewards, len(self.weights))
+    def record(self, operators: Integers, counted: Flags, rewards: Integers, part: float) -> None:
+        """Add this part of a generation, given each child's operator."""
+        self.tried = DECAY**part * self.tried + np.bincount(operators, counted, len(self.weights))
+        self.rewarded = DECAY**part * self.rewarded + np.bincount(
+            operators, rewards, len(self.weights)
+        )
 
     def shares(self) -> Floats:
         """Each operator's share of the offspring."""

@@ -22,6 +22,7 @@ from grammarevo.errors import GrammarevoError, InputError, RunError, whole_numbe
 from grammarevo.evaluation.alarm import CANCELLED, INDEX, STARTED, Cause, Monitor, Stop
 from grammarevo.evaluation.calls import CRASH, Failure
 from grammarevo.evaluation.executors import Task
+from grammarevo.evaluation.function import Report
 from grammarevo.evaluation.workers import reaper, worker
 from grammarevo.evaluation.workers.inheritance import Streams, can_fork, forking
 
@@ -178,7 +179,7 @@ class Slot:
             self.start(task)
             return None
         self.task, self.false_starts = None, 0
-        stop = getattr(result, "stop", None)
+        stop = result.stop if isinstance(result, Report) else None
         # A call that was talking to another process has left that exchange half done.
         if stop and stop.cause is not Cause.FAILED and (not stop.busy or self._has_children()):
             self.kill()
