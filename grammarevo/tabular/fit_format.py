@@ -14,7 +14,6 @@ from grammarevo.storage.shapes import (
     Nullable,
     Omissible,
     Shape,
-    Value,
     check,
     either,
     number,
@@ -27,7 +26,7 @@ from grammarevo.tabular.reading.columns import MARKS
 
 FORMAT, VERSION = "grammarevo fit", 1
 INPUT = {
-    "name": Value("a Python name", lambda name: isinstance(name, str) and name.isidentifier()),
+    "name": TEXT,
     "column": TEXT,
     "kind": word("number", "date", "text"),
     "fill": NUMBER,
@@ -97,6 +96,7 @@ def _check_inputs(inputs: list[dict[str, Any]], categories: dict[str, list[str]]
     names: set[str] = set()
     for place, each in enumerate(inputs):
         keys, column = ("inputs", place), each["column"]
+        require(each["name"].isidentifier(), "can't be used in a formula", *keys, "name")
         require(each["name"] not in names, "is an earlier input's too", *keys, "name")
         names.add(each["name"])
         same = kinds.setdefault(column, each["kind"]) == each["kind"]
