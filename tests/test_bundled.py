@@ -152,3 +152,19 @@ def test_pipelines_are_scored_and_tested_on_other_images():
     assert 0 < result.fitness < 0.15
     assert 0 < problem.test(result.program) < 0.15
     assert not problem.caller().call(random_programs(problem, 20)).failures
+
+
+@pytest.mark.parametrize(
+    ("program", "strict", "lenient"),
+    [
+        ("B6(x, B0(x, x))", 1.5, 3),
+        ("B3(B3(x, x), x)", 1.5, 3),
+        ("B0(x, B1(x, x))", 3, 3),
+        ("B0(B2(x, x), B1(x, x))", 1, 1),
+        ("B1(B0(x, x), B2(x, x))", 2.5, 2.5),
+    ],
+)
+def test_the_readings_of_binary_functions_differ_only_beside_a_leaf(program, strict, lenient):
+    for setting, expected in (False, strict), (True, lenient):
+        problem = load_problem("binary_functions", lenient=setting)
+        assert problem.fitness(parse_program(problem.grammar, program)) == expected
