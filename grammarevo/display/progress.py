@@ -92,7 +92,7 @@ class Progress:
             return
         winner = run.state.winner()
         for cost, text in zip(winner.scores.costs, winner.programs.texts()):
-            self._best = (float(cost * run.signs[0]) + 0.0, self._gist(run, text))
+            self._best = (float(cost * run.state.signs[0]) + 0.0, self._gist(run, text))
         if self._best[1] is not None:
             self._next_look = now + min(max(TICK, (monotonic() - now) / LOOKING_SHARE), 2.0)
 

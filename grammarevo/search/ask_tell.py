@@ -1,6 +1,7 @@
 """A run as users see it: in callbacks, and when they score the programs themselves."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -21,7 +22,7 @@ class Search:
     It takes the arguments of `solve`; the fitness may be left out.
     """
 
-    _request: Request | None = None  # that of the last `ask`
+    _requests: Sequence[Request] = ()  # that of the last `ask`, then any that follow it
 
     def __init__(self, problem: Any, fitness: Any = None, **keywords: Any) -> None:
         if fitness is None and names_a_grammar(problem):
@@ -35,32 +36,35 @@ class Search:
 
     def ask(self) -> list[Any]:
         """The programs to score next; none when the run is done. Repeats are left out."""
-        run = self._run
-        while not self.done and self._request is None:
-            if reason := run.due():
-                run.end_phase(reason)
-            elif requests := list(run.ask()):
-                (self._request,) = requests
-                programs = self._request.programs
-                self._asked = trees(programs) if run.setup.by_tree else programs.texts()
-            else:
-                run.tell()
-        return [] if self.done else list(self._asked)
+        self._advance()
+        if not self._requests:
+            return []
+        programs = self._requests[0].programs
+        return list(trees(programs) if self._run.problem.takes == "tree" else programs.texts())
 
     def tell(self, scores: Any) -> None:
         """Take what a fitness would return for each program of the last `ask`, in order."""
-        if (request := self._request) is None:
+        if not self._requests:
             raise InputError("tell() needs programs to score: call ask() first.")
+        request, programs = self._requests[0], self.ask()
         try:
-            outcomes = self._function.read(self._asked, scores, request.cases is None)
+            outcomes = self._function.read(programs, scores, request.cases is None)
         except BadScoreError:
-            raise InputError(
-                f"Expected a score for each of {len(self._asked):,} programs."
-            ) from None
+            raise InputError(f"Expected a score for each of {len(programs):,} programs.") from None
         self._run.record(replace(outcomes, first=request.first))
         self._run.tell()
-        self._request = None
-        self.ask()
+        self._requests = self._requests[1:]
+        self._advance()
+
+    def _advance(self) -> None:
+        run = self._run
+        while not self.done and not self._requests:
+            if reason := run.due():
+                run.end_phase(reason)
+            elif requests := list(run.ask()):
+                self._requests = requests
+            else:
+                run.tell()
 
     def result(self) -> Result:
         """The run so far."""
@@ -74,7 +78,7 @@ class Search:
     @property
     def cases(self) -> Any:
         """The indices of the test cases to score the last `ask` on, or None for all."""
-        return self._request.cases if self._request else None
+        return self._requests[0].cases if self._requests else None
 
     @property
     def evaluations(self) -> int:
@@ -105,7 +109,7 @@ class Search:
     def fitness(self) -> float:
         """The best fitness so far; NaN until there is one."""
         winner = self._run.state.winner()
-        return winner.fitness(self._run.signs[0]) if winner else math.nan
+        return winner.fitness(self._run.state.signs[0]) if winner else math.nan
 
 
 def view_of(run: Run) -> Search:

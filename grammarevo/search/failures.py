@@ -1,5 +1,6 @@
 """A run's failed calls, and whether they show a mistake in the fitness."""
 
+import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -26,6 +27,8 @@ class FailureLog:
     failed_calls: int = 0
     mistakes: dict[str, int] = field(default_factory=dict)  # counted until there is a good call
     evident: str | None = None  # the kind of a mistake that most calls have made
+    failing_since: float = math.inf  # seconds into the run
+    warned: bool = False  # that every call has failed
     width: int = 0  # of a row of errors on all test cases
     misfits: int = 0  # rows of another width
 
@@ -93,10 +96,16 @@ class FailureLog:
             if alike >= fewest and 3 * alike >= self.failed_calls:
                 self.evident = failure.kind
 
-    def shows_a_mistake(self, seconds: float) -> bool:
-        """Whether to give the run up, so long after its first call ended."""
-        tried = seconds >= TRYING_SECONDS or self.failed_calls >= MOST_ALIKE
-        return self.evident is not None and not self.good_calls and tried
+    def review(self, now: float) -> list[str]:
+        """With no good call so far: raise at a mistake, and otherwise give a notice, once."""
+        self.failing_since = min(self.failing_since, now)
+        tried = now >= self.failing_since + TRYING_SECONDS
+        if self.evident and (tried or self.failed_calls >= MOST_ALIKE):
+            raise self.error()
+        if not tried or self.warned or self.failed_calls < FEWEST_ALIKE:
+            return []
+        self.warned = True
+        return [f"{self.error()}\n\nThe search goes on, in case feasible programs are rare."]
 
     def error(self) -> GrammarevoError:
         """Why a run with failures has no result."""

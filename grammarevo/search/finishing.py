@@ -36,8 +36,9 @@ class Finishing:
         self.state, self.algorithm, self.left, self.hurried = state, algorithm, left, hurried
         self.allowance = state.evaluations + max(state.evaluations // 10, 300)
 
-    def batches(self, check: bool, width: int) -> Batches:
-        """Each batch with its purpose. `width` more programs at a time keep the workers busy."""
+    def batches(self, check: bool) -> Batches:
+        """Each batch with its purpose. With `check`, the winner is scored once more."""
+        width = self.algorithm.setup.lookahead // 4  # more programs at a time keep workers busy
         state, unproven = self.state, self.algorithm.unproven()
         if len(unproven) and not state.solution and self.left() > 1:
             yield FINAL, unproven.part(0, int(min(len(unproven), self.left() - 1)))

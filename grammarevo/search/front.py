@@ -42,6 +42,10 @@ class Front:
         rounded = float(self.scores.costs[-1] * sign + 0.0)
         return self.exact * int(sign) if self.exact and math.isfinite(rounded) else rounded
 
+    def emptied(self) -> "Front":
+        """A front of the same kind, with no programs."""
+        return Front.empty(self.programs, self.crowded_out.shape[1])
+
     def best(self) -> "Front":
         """The best program alone, or none."""
         last = np.arange(len(self))[-1:]

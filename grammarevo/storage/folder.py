@@ -164,8 +164,7 @@ class RunFolder:
             write_checkpoint(self.path / CHECKPOINT, self.run, self.document["run"])
             self.document |= {"checkpoint": True, "release": release()}
             if self.journal:
-                oldest = state.pending[0] if state.pending else None
-                self.journal.trim(oldest.first_call + oldest.called if oldest else state.next_call)
+                self.journal.trim(state.pending[0].next_call if state.pending else state.next_call)
         self.checkpoint_error = self.error
 
     def save(self, result: Result) -> None:

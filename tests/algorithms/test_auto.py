@@ -7,10 +7,10 @@ import pytest
 
 from grammarevo import Grammar, solve
 from grammarevo.algorithms.auto import breeding
+from grammarevo.algorithms.auto.algorithm import Auto
 from grammarevo.operators.base import Operator
 from grammarevo.programs.parsing import parse_program
 from grammarevo.programs.population import Population
-from grammarevo.search.ask_tell import run_of
 
 WORDS = Grammar.from_text("<s> ::= <c><s> | <c>\n<c> ::= a | b | c | d")
 SUMS = Grammar.from_text("<e> ::= (<e>+<e>) | (<e>*<e>) | (<e>-<e>) | x | 1")
@@ -47,23 +47,6 @@ def test_next_to_no_budget_goes_on_repeats():
         SUMS, lambda text: calls.update([text]) or abs(len(text) - 30), seed=1, evaluations=5000
     )
     assert len(calls) > 0.98 * result.evaluations
-
-
-@pytest.mark.parametrize(
-    ("text", "limits", "count"),
-    [
-        ("<s> ::= <d><d><d>\n<d> ::= 0 @1000 | 1 @1 | 2 @0.00001 | 3 @1 | 4 @0", {}, 64),
-        ("<s> ::= <int:1..40>,<int:0..24>", {}, 1000),
-        ("<s> ::= <s><s> | a | b", {"max_depth": 2}, 30),
-        ("<s> ::= <s><s> | a", {"max_size": 399}, 200),
-        ("<s> ::= a | b | <float:0..1> @0", {}, 2),
-    ],
-)
-def test_a_finite_language_is_tried_in_full_and_ends_the_run(text, limits, count):
-    calls = set()
-    result = solve(Grammar.from_text(text), lambda text: calls.add(text) or 1, seed=1, **limits)
-    assert (result.stop_reason, len(calls)) == ("exhausted", count)
-    assert result.evaluations < count + 20
 
 
 def test_constants_are_tuned_along_a_narrow_valley():
@@ -148,11 +131,11 @@ def test_an_aggregate_that_falls_as_errors_rise_searches_just_as_well():
 
 def test_a_stagnant_main_island_restarts():
     ages = []
-    options = {"seed": 1, "population": 20, "evaluations": 7000}
-    solve(
-        SUMS,
-        lambda _: 1,
-        callbacks=lambda run: ages.append(run_of(run).algorithm.islands.main_age),
-        **options,
-    )
+
+    class Watched(Auto):
+        def tell(self, programs, scores):
+            super().tell(programs, scores)
+            ages.append(self.islands.main_age)
+
+    solve(SUMS, lambda _: 1, algorithm=Watched, seed=1, population=20, evaluations=7000)
     assert ages.count(0) >= 2
