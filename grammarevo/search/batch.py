@@ -104,6 +104,16 @@ class Batch:
         """Whether every program has its score."""
         return self.counted == len(self.programs)
 
+    @property
+    def next_call(self) -> int:
+        """The number of the call to record next."""
+        return self.first_call + self.called
+
+    @property
+    def competes(self) -> bool:
+        """Whether its scores may decide which program is best."""
+        return self.cases is None and self.purpose not in (CHECK, ESTIMATE)
+
     def skip_known(self, budget: float) -> int:
         """Count the programs before the next that needs a call, and return how many that is."""
         stop = self.fresh[self.called] if self.called < len(self.fresh) else len(self.programs)

@@ -28,6 +28,7 @@ FLAKY = 0.2  # the share of a program's calls that may fail
 RISK = 0.003  # that the first test passes wrongly; the k-th has RISK / k², under 0.5% in all
 FIRST_LOOK = 10  # calls of a trial; each later look doubles them
 FEWEST_FOR_PROOF = 80  # so that a bad outcome of one call in 20 is unlikely to be missed
+FEWEST_FOR_VERDICT = 20  # for the final estimate, which is tested only once
 SELF_EVIDENT = 640  # calls after which a program is judged by its own bad outcomes alone
 TRIAL_START, TRIAL_SHARE = 200, 0.5  # trials go on while within so many calls and such a share
 
@@ -118,6 +119,7 @@ class Tally:
 class Noise:
     """The programs that may be best, and the trial of one of them."""
 
+    goal: float | None  # the target, as a cost
     contenders: Tally
     trial: Tally  # the new scores of the program on trial, if one is
     estimates: Tally  # the new scores of the final programs
@@ -126,12 +128,6 @@ class Noise:
     trial_calls: int = 0
     tests: int = 0  # of a mean against the target
     setback: float = 0.0  # the most that any contender's score has been worse than its mean
-
-    @classmethod
-    def empty(cls, like: Population, by_tree: bool, objectives: int) -> "Noise":
-        """The state before any score."""
-        none = Tally.empty(like, by_tree, objectives)
-        return cls(none, none, none)
 
     def with_scores(self, programs: Population, scores: Scores) -> Tally:
         """The contenders after these scores: the proven, and the newcomers that look best."""
@@ -152,9 +148,9 @@ class Noise:
         self.setback = max(self.setback, _setback(known))
         self.contenders = self.with_scores(programs, scores)
 
-    def next_batch(self, goal: float | None, evaluations: int) -> tuple[str, Population] | None:
-        """The calls that are due, if any are. `goal` is the target, as a cost."""
-        contenders, trial = self.contenders, self.trial
+    def next_batch(self, evaluations: int) -> tuple[str, Population] | None:
+        """The calls that are due, if any are."""
+        contenders, trial, goal = self.contenders, self.trial, self.goal
         if self.owed >= 2 and len(contenders):
             count, self.owed = int(self.owed), 0.0
             return RETEST, self.retests(count)
@@ -175,10 +171,10 @@ class Noise:
         leader = self.contenders.standings()[:1]
         return self.contenders.programs.take(np.resize(np.union1d(leader, hopeful), count))
 
-    def judge(self, programs: Population, scores: Scores, goal: float) -> Tally | None:
+    def judge_trial(self, programs: Population, scores: Scores) -> Tally | None:
         """Take in a trial's next scores. Return its program, if that now reaches the target."""
-        self.looking, trial = False, self.trial.add(programs, scores)
-        if trial.counts[0] >= FEWEST_FOR_PROOF and self.reaches(trial, goal):
+        self.looking, trial, goal = False, self.trial.add(programs, scores), self.goal or 0.0
+        if trial.counts[0] >= FEWEST_FOR_PROOF and self._reaches(trial, goal):
             return trial
         # A trial goes on while it has a fair chance, which takes more as it grows long.
         margin = trial.standard_errors()[0] * (0.5 if trial.counts[0] >= FEWEST_FOR_PROOF else -1)
@@ -186,7 +182,14 @@ class Noise:
         self.trial = trial if hopeful else trial.take(np.arange(0))
         return None
 
-    def reaches(self, tally: Tally, goal: float) -> bool:
+    def judge_estimate(self) -> Tally | None:
+        """The winner, if its final calls alone show that it reaches the target."""
+        winner = self.estimates.take(np.arange(len(self.estimates))[:1])
+        if self.goal is None or winner.counts.sum() < FEWEST_FOR_VERDICT:
+            return None
+        return winner if self._reaches(winner, self.goal) else None
+
+    def _reaches(self, tally: Tally, goal: float) -> bool:
         """Whether one program's mean cost is at most the goal, beyond doubt.
 
         The bound is the normal one, plus an allowance for bad outcomes too rare to have come up:

@@ -33,7 +33,7 @@ def summarise(run: Run) -> Result:
     best, others = _candidates(run, winner)[-1], _candidates(run, front)
     if state.noise and len(state.noise.estimates):
         best, *others = _estimated(run, state.noise.estimates)
-        others.sort(key=lambda each: -each.fitness * run.signs[0])
+        others.sort(key=lambda each: -each.fitness * run.state.signs[0])
     others = [each for each in others if each.program != best.program]
     if not problem.objectives:
         others = [each for each in others if each.size < best.size]
@@ -52,7 +52,7 @@ def summarise(run: Run) -> Result:
         seed=run.settings.seed or 0,
         algorithm=run.settings.algorithm_name,
         problem=problem.name,
-        maximize=bool(run.signs[0] < 0),
+        maximize=bool(run.state.signs[0] < 0),
         language=problem.language or ("python" if problem.grammar.indented else None),
         grammar=as_grammar(model),
         tables=tables,
@@ -81,7 +81,7 @@ def _no_result(run: Run) -> GrammarevoError:
 def _by_reference(run: Run, front: Front, winner: Front) -> tuple[Front, Front]:
     """The front and the winner, by the fitness of each program's text."""
     programs = Population.join([winner.programs, front.programs])
-    costs = np.array(list(map(run.problem.fitness, programs.texts())), float) * run.signs[0]
+    costs = np.array(list(map(run.problem.fitness, programs.texts())), float) * run.state.signs[0]
     scores = Scores(costs, np.empty((len(costs), 0)))
     if not (rescored := Front.empty(programs, 0).add(programs, scores)):
         return front, winner
@@ -91,7 +91,7 @@ def _by_reference(run: Run, front: Front, winner: Front) -> tuple[Front, Front]:
 
 def _candidates(run: Run, front: Front) -> list[Candidate]:
     candidates = _scored(run, front.programs, front.scores)
-    return [*candidates[:-1], replace(candidates[-1], fitness=front.fitness(run.signs[0]))]
+    return [*candidates[:-1], replace(candidates[-1], fitness=front.fitness(run.state.signs[0]))]
 
 
 def _estimated(run: Run, estimates: Tally) -> list[Candidate]:
@@ -104,7 +104,7 @@ def _estimated(run: Run, estimates: Tally) -> list[Candidate]:
 
 
 def _scored(run: Run, programs: Population, scores: Scores) -> list[Candidate]:
-    signs, names = run.signs, run.problem.directions
+    signs, names = run.state.signs, run.problem.directions
     return [
         Candidate(
             text,
@@ -122,7 +122,7 @@ def _scored(run: Run, programs: Population, scores: Scores) -> list[Candidate]:
 def _score_notes(run: Run, best: Candidate) -> list[str]:
     problem, state, notes = run.problem, run.state, []
     if state.checked is not None:
-        again = state.checked * run.signs[0] + 0.0
+        again = state.checked * run.state.signs[0] + 0.0
         if not math.isclose(again, best.fitness, rel_tol=1e-9, abs_tol=1e-12):
             notes.append(
                 f"The best program scored {best.fitness:.6g} in the search, but {again:.6g} when "
@@ -166,7 +166,10 @@ def _limit_notes(run: Run, best: Candidate) -> list[str]:
                 f"The best program has {best.size:,} nodes, and max_size is {limits.max_size:,}. "
                 "Raising max_size may give a better one."
             )
-        if best.tree.depth >= limits.max_depth and run.setup.base.bounds.largest[0] > best.size:
+        if (
+            best.tree.depth >= limits.max_depth
+            and run.algorithm.setup.base.bounds.largest[0] > best.size
+        ):
             notes.append(
                 f"The best program is as deep as max_depth ({limits.max_depth:,}) allows. "
                 "Raising max_depth may give a better one."

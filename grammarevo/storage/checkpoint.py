@@ -62,7 +62,7 @@ def read_checkpoint(path: Path, run: Run, run_id: str) -> bool:
             raise InputError(f"{path} belongs to another run. {rest}")
         if not _fits(content, run):
             return False
-        layout = run.setup.base.layout
+        layout = run.algorithm.setup.base.layout
         run.state = _decode(content["state"], arrays, layout)
         for name, value in content["algorithm"].items():
             setattr(run.algorithm, name, _decode(value, arrays, layout))

@@ -121,7 +121,7 @@ def check_scores(folder: Path, result: Result, run: Run, rescore: Rescore) -> No
     problem, sample, change = run.problem, run.state.sample, None
     whole = problem.takes == "batch"
     if sample:
-        saved = sample.costs[:, None] * run.signs[0]
+        saved = sample.costs[:, None] * run.state.signs[0]
         change = changed_score(sample.programs, saved, rescore, sample.episodes, whole)
     elif problem.noisy or not whole:  # a batch's scores can't be had without the batch
         affordable = int(RESCORING_SECONDS * result.fitness_calls / max(result.seconds, 1e-3))
@@ -148,9 +148,9 @@ def carried_over(run: Run, result: Result) -> Run:
     state.invalid, state.generations = result.invalid, result.generations
     state.history, state.failures.kinds = list(result.history), {f.kind: f for f in result.failures}
     rows = np.array([[*each.objectives.values()] or [each.fitness] for each in result.front], float)
-    rows *= run.signs
+    rows *= run.state.signs
     programs = Population.join([each.tree.population() for each in result.front])
-    state.enter(programs, Scores(rows[:, 0], rows[:, : run.setup.objectives]))
+    state.enter(programs, Scores(rows[:, 0], rows[:, : run.algorithm.setup.objectives]))
     state.failures.good_calls = len(programs)
     state.notes.append(
         f"Another release of grammarevo made the first {result.evaluations:,} evaluations. This "
