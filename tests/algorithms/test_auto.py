@@ -19,7 +19,7 @@ SUMS = Grammar.from_text("<e> ::= (<e>+<e>) | (<e>*<e>) | (<e>-<e>) | x | 1")
 def test_offspring_shift_to_the_operator_that_is_rewarded():
     credit, operators = breeding.OperatorCredit(np.ones(9)), np.arange(9).repeat(20)
     before = credit.shares()
-    credit.record(operators, operators >= 0, operators == 3)
+    credit.record(operators, operators >= 0, operators == 3, part=1)
     assert credit.shares()[3] > 5 * before[3]
     assert credit.shares().min() > 0
 

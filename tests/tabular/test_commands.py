@@ -183,7 +183,7 @@ def test_a_fit_saved_by_version_1_opens():
 CHANGES = {
     "later release": ('"version": 1', '"version": 99'),
     "damaged": ('"front"', '"back"'),
-    "must be a Python name": ("site_is_b", "open('x', 'w')+"),
+    "can't be used": ("site_is_b", "open('x', 'w')+"),
 }
 
 
