@@ -23,6 +23,8 @@ def _count(text: str) -> int:
 
 
 def _seconds(text: str) -> float:
+    if text.lower() == "inf":
+        return float(text)
     if found := re.fullmatch(r"(-?\d*\.?\d+(?:e[-+]?\d{1,2})?) ?(s|m|min|h|d|)", text.lower()):
         return float(found[1]) * _UNITS[found[2]]
     raise ValueError(f"{text!r} is not a time, such as 90, 10m, 2h or 7d.")

@@ -20,7 +20,6 @@ from grammarevo.programs.population import Population
 from grammarevo.search.driver import Cutoff, OrderedCalls
 from grammarevo.search.settings import Settings
 
-LOOKAHEAD_A_SLOT = 16  # programs
 FEWEST_FOR_LOOKAHEAD = 3  # slots; fewer lose little by waiting for each other
 
 
@@ -76,7 +75,9 @@ class Evaluators:
             sleep(HEARTBEAT)
         if slots < FEWEST_FOR_LOOKAHEAD or not self.settings.algorithm_class.asks_ahead:
             return 0
-        wanted = LOOKAHEAD_A_SLOT * slots
+        # Fourteen calls a slot ride out one that takes twenty times the mean. Past a hundred or so
+        # in all, the parents are so far out of date that the search loses what the slots gain.
+        wanted = min(14 * slots, 96 + 2 * slots)
         if problem.takes_rng:
             self.notices.append(
                 "A fitness with rng gives the same run with any workers, so these will wait for "

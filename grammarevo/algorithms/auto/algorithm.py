@@ -89,8 +89,12 @@ class Auto(Algorithm):
 
     def _size(self) -> int:
         grown = int(max(2 * math.sqrt(self.spent), self.spent / DOUBLING))
-        fewest = max(SMALLEST_BATCH, self.setup.lookahead * (MOST_PARTS + 1) // MOST_PARTS)
-        return self.setup.population or max(min(grown, LARGEST_BATCH), fewest)
+        return self.setup.population or min(max(grown, SMALLEST_BATCH), LARGEST_BATCH)
+
+    def _extra(self) -> int:
+        """Offspring beyond the plan, which fill the lookahead while generations are small."""
+        needed = self.setup.lookahead * (MOST_PARTS + 1) // MOST_PARTS
+        return 0 if self.setup.population else max(needed - self._size(), 0)
 
     def _part(self) -> float:
         """The share of a generation to ask for at once.
@@ -98,7 +102,7 @@ class Auto(Algorithm):
         With a lookahead, about one generation in all is being scored at any time. Parents are then
         no more out of date than in whole generations, and no worker waits for one to end.
         """
-        ahead = self.setup.lookahead / self._size()
+        ahead = self.setup.lookahead / (self._size() + self._extra())
         return min(max(min(1 - ahead, 0.5), ahead / MOST_PARTS), 1) if ahead else 1
 
     def ask(self) -> Population:
@@ -120,6 +124,7 @@ class Auto(Algorithm):
 
     def _candidates(self) -> Candidates:
         (wanted, scouts), part = self.plan(), self._part()
+        wanted += self._extra()
         count = math.ceil(wanted * part)
         most = self.setup.population and math.ceil(self.setup.population * part)
         if not self.members.main:
