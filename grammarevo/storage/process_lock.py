@@ -9,7 +9,6 @@ import time
 from pathlib import Path
 from uuid import uuid4
 
-import psutil
 from filelock import Timeout
 
 _MARKER = re.compile(r"\.lock-(?P<pid>\d{1,9})-(?P<started>\d+)-[0-9a-f]+-(?P<host>.*)")
@@ -38,6 +37,8 @@ class ProcessLock:
     """Each contender adds its own marker, and has the lock if it then sees no other live one."""
 
     def __init__(self, folder: Path, timeout: float) -> None:
+        import psutil  # most commands never need it, and start sooner without
+
         process, self.host = psutil.Process(), re.sub(r"[^\w.-]", "_", socket.gethostname())
         name = f".lock-{process.pid}-{process.create_time():.0f}-{uuid4().hex[:8]}-{self.host}"
         self.marker, self.timeout, self.is_locked = folder / name, timeout, False
@@ -73,6 +74,8 @@ class ProcessLock:
 
 
 def _runs(pid: int, started: int) -> bool:
+    import psutil
+
     try:
         process = psutil.Process(pid)
         same = abs(process.create_time() - started) <= _START_TOLERANCE
