@@ -24,7 +24,7 @@ def simulate(kind, gap, seed, evaluations):
     (noise, distance), rng = KINDS[kind], np.random.default_rng([seed, 1])
 
     def truth(program):
-        return distance * (gap + (program.count("x") != 3))
+        return distance * (gap + 2 * (program.count("x") != 3))
 
     def fitness(program):
         return noise(truth(program), program, rng)

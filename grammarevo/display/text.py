@@ -3,6 +3,7 @@
 import io
 import math
 import re
+from decimal import Decimal
 from typing import TextIO
 
 from rich import box
@@ -66,10 +67,10 @@ def one_line(text: str, most: int = 200) -> str:
 
 def number(value: float | None) -> str:
     """A score: a whole number in full, and any other to six digits."""
+    if isinstance(value, int):
+        return f"{value:,}" if abs(value) < 1e40 else f"{Decimal(value):.6g}"
     if value is None or math.isnan(value):
         return "-"
-    if isinstance(value, int) and abs(value) < 1e40:
-        return f"{value:,}"
     return f"{value:,.0f}" if abs(value) < 1e12 and value == int(value) else f"{value:,.6g}"
 
 

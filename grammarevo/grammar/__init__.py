@@ -1,9 +1,9 @@
 """The grammar object, its reader and writer, and what can be known of it without running it."""
 
 from grammarevo.grammar.diagnostics import Diagnostic, GrammarError
-from grammarevo.grammar.grammar import (
+from grammarevo.grammar.grammar import Grammar
+from grammarevo.grammar.rules import (
     Constant,
-    Grammar,
     Production,
     Reference,
     Rule,

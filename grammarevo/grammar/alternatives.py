@@ -11,10 +11,10 @@ from grammarevo.grammar.diagnostics import Mistake, Report
 from grammarevo.grammar.drafts import Option, join_text
 from grammarevo.grammar.escapes import decode
 from grammarevo.grammar.forms import NUMBER
-from grammarevo.grammar.grammar import Symbol
 from grammarevo.grammar.lark_import import Token
 from grammarevo.grammar.limits import MAX_RANGE
 from grammarevo.grammar.resolver import Resolver, Undefined
+from grammarevo.grammar.rules import Symbol
 from grammarevo.grammar.syntax import Alternative, is_blank
 
 _BARE = ("TEXT", "LESS", "BREAK")

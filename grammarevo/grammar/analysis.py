@@ -7,7 +7,7 @@ from math import inf, isfinite, nan
 from typing import Any
 
 from grammarevo.errors import excerpt
-from grammarevo.grammar.grammar import Constant, Grammar, Reference, Symbol
+from grammarevo.grammar.rules import Constant, Reference, RuleSet, Symbol
 from grammarevo.grammar.structure import (
     Least,
     components,
@@ -43,7 +43,7 @@ class Analysis:
     explosive: list[str]  # rules that, on average, never finish
 
 
-def analyse(grammar: Grammar) -> Analysis:
+def analyse(grammar: RuleSet) -> Analysis:
     """Work out the facts about a grammar."""
     graph, sizes = rule_graph(grammar), least_sizes(grammar)
     reachable, depth = reach(graph, [grammar.start]), least_depths(grammar)[grammar.start].value
@@ -58,7 +58,7 @@ def analyse(grammar: Grammar) -> Analysis:
     )
 
 
-def as_json(grammar: Grammar) -> dict[str, Any]:
+def as_json(grammar: RuleSet) -> dict[str, Any]:
     """The rules as plain data, in file order."""
     rules = {
         rule.name: [
@@ -95,7 +95,7 @@ def _smallest_text(start: str, sizes: dict[str, Least]) -> str:
     return excerpt(text, _SHOWN_CHARACTERS)
 
 
-def _count_by_depth(grammar: Grammar, reachable: set[str], stop: int) -> dict[int, Decimal]:
+def _count_by_depth(grammar: RuleSet, reachable: set[str], stop: int) -> dict[int, Decimal]:
     """Count derivations, with repeated alternatives once and a float as one value."""
     bodies = {
         rule.name: [
@@ -148,7 +148,7 @@ def _count_rule(
     return total
 
 
-def _expected_size(grammar: Grammar) -> tuple[float, list[str]]:
+def _expected_size(grammar: RuleSet) -> tuple[float, list[str]]:
     """Solve size = own nodes + M size, for one group of mutually recursive rules at a time."""
     own: dict[str, float] = {}
     uses: dict[str, dict[str, float]] = {}

@@ -8,9 +8,9 @@ from itertools import pairwise
 from grammarevo.grammar.diagnostics import Report
 from grammarevo.grammar.drafts import Draft
 from grammarevo.grammar.escapes import ESCAPE, SGE_ESCAPES
-from grammarevo.grammar.grammar import Constant, Grammar, Reference, Symbol
 from grammarevo.grammar.lark_import import Token
 from grammarevo.grammar.limits import MAX_SMALLEST_PROGRAM
+from grammarevo.grammar.rules import Constant, Reference, RuleSet, Symbol
 from grammarevo.grammar.structure import HUGE, least_sizes, reach, rule_graph
 from grammarevo.grammar.syntax import Definition, Syntax, is_blank
 
@@ -142,7 +142,7 @@ def check_parentheses(definition: Definition, report: Report) -> None:
         )
 
 
-def check_rules(grammar: Grammar, drafts: dict[str, Draft], report: Report) -> None:
+def check_rules(grammar: RuleSet, drafts: dict[str, Draft], report: Report) -> None:
     """Check that every rule is reached and can finish, at a size that can be held."""
     graph, sizes = rule_graph(grammar), least_sizes(grammar)
     reachable = reach(graph, [grammar.start])

@@ -6,7 +6,7 @@ from math import fsum
 from typing import NamedTuple
 
 from grammarevo.grammar.diagnostics import Mistake
-from grammarevo.grammar.grammar import Production, Rule, Symbol
+from grammarevo.grammar.rules import Production, Rule, Symbol
 
 # Weights this close to a sum of 1 are kept as they are, so that a written grammar reads back equal.
 _ROUNDING = 1e-9

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from grammarevo.grammar.diagnostics import Mistake
 from grammarevo.grammar.escapes import decode
-from grammarevo.grammar.grammar import Constant, Reference, Symbol
 from grammarevo.grammar.limits import MAX_DIGITS, MAX_REPEAT
+from grammarevo.grammar.rules import Constant, Reference, Symbol
 
 NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]+|\.(?!\.))?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 

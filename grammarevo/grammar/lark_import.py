@@ -2,7 +2,7 @@
 
 from grammarevo.errors import GrammarevoError
 
-_REPAIR = 'Run: pip uninstall -y lark-parser && pip install --force-reinstall lark'
+_REPAIR = "Run: pip uninstall -y lark-parser && pip install --force-reinstall lark"
 
 try:
     from lark import Lark, Token, Transformer, __version__

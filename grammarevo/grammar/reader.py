@@ -11,10 +11,10 @@ from grammarevo.grammar.alternatives import AlternativeReader
 from grammarevo.grammar.diagnostics import Diagnostic, GrammarError, Mistake, Report
 from grammarevo.grammar.drafts import Draft, Option, finish_rule
 from grammarevo.grammar.escapes import ESCAPE
-from grammarevo.grammar.grammar import Grammar, Rule, SuppliedRules
 from grammarevo.grammar.lark_import import Token
 from grammarevo.grammar.limits import MAX_CHARACTERS
 from grammarevo.grammar.resolver import Resolver
+from grammarevo.grammar.rules import Rule, RuleSet, SuppliedRules
 from grammarevo.grammar.supplied import draft_supplied, name_supplied
 from grammarevo.grammar.syntax import Definition, Syntax, parse_syntax
 
@@ -58,10 +58,10 @@ def _collector_paused() -> Iterator[None]:
 
 
 @_collector_paused()
-def read_grammar(
+def read_rules(
     text: str, source: str, rules: SuppliedRules, sizes: Mapping[str, int], indented: bool
-) -> Grammar:
-    """Read `text`, and raise a `GrammarError` with all of its errors if it has any."""
+) -> tuple[tuple[Rule, ...], bool, tuple[Diagnostic, ...]]:
+    """The rules in `text`, whether they are indented, and its warnings; or raise all its errors."""
     if not isinstance(text, str):
         raise _refusal(source, "Give the grammar as a string. For a path, use Grammar.from_file.")
     _check_length(text, source)
@@ -93,8 +93,8 @@ def read_grammar(
         checks.check_sge_escapes(syntax, report)
     finished = tuple(_finish(name, draft, report) for name, draft in drafts.items())
     if finished:
-        checks.check_rules(Grammar(finished), drafts, report)
-    return Grammar(finished, indented, report.finish())
+        checks.check_rules(RuleSet(finished), drafts, report)
+    return finished, indented, report.finish()
 
 
 def _finish(name: str, draft: Draft, report: Report) -> Rule:

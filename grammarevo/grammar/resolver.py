@@ -6,8 +6,8 @@ from grammarevo.errors import suggest
 from grammarevo.grammar.diagnostics import Mistake
 from grammarevo.grammar.drafts import Draft, Option, join_text
 from grammarevo.grammar.forms import Repeat, read_constant, read_repeat
-from grammarevo.grammar.grammar import Constant, Reference
 from grammarevo.grammar.limits import MAX_EXPANSION
+from grammarevo.grammar.rules import Constant, Reference
 
 # A suggestion compares a name with every rule's, which is too slow to do for thousands.
 _COMPARISONS = 100_000

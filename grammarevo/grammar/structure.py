@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from heapq import heapify, heappop, heappush
 from typing import NamedTuple
 
-from grammarevo.grammar.grammar import Constant, Grammar, Production, Reference
+from grammarevo.grammar.rules import Constant, Production, Reference, RuleSet
 
 # Sizes can double with each rule. They stop here, far above any limit, so that they fit in int64.
 HUGE = 2**62
@@ -28,7 +28,7 @@ def count_constants(production: Production) -> int:
     return sum(isinstance(symbol, Constant) for symbol in production.symbols)
 
 
-def rule_graph(grammar: Grammar) -> dict[str, list[str]]:
+def rule_graph(grammar: RuleSet) -> dict[str, list[str]]:
     """For each rule, the rules that it uses."""
     return {
         rule.name: list(dict.fromkeys(n for each in rule.productions for n in references(each)))
@@ -48,17 +48,17 @@ def reach(graph: Mapping[str, Iterable[str]], starts: Iterable[str]) -> set[str]
     return seen
 
 
-def least_sizes(grammar: Grammar) -> dict[str, Least]:
+def least_sizes(grammar: RuleSet) -> dict[str, Least]:
     """The fewest nodes that each rule can derive. Rules that can never finish are left out."""
     return _least(grammar, lambda sizes, constants: min(1 + constants + sum(sizes), HUGE))
 
 
-def least_depths(grammar: Grammar) -> dict[str, Least]:
+def least_depths(grammar: RuleSet) -> dict[str, Least]:
     """The least depth that each rule can derive, with the root at 0."""
     return _least(grammar, lambda depths, constants: 1 + max(depths, default=min(constants, 1) - 1))
 
 
-def _least(grammar: Grammar, combine: Callable[[list[int], int], int]) -> dict[str, Least]:
+def _least(grammar: RuleSet, combine: Callable[[list[int], int], int]) -> dict[str, Least]:
     """Knuth's generalisation of Dijkstra's algorithm: settle the cheapest rule first."""
     owners = [rule.name for rule in grammar.rules for _ in rule.productions]
     productions = [production for rule in grammar.rules for production in rule.productions]

@@ -6,8 +6,8 @@ from numbers import Real
 
 from grammarevo.grammar.diagnostics import Mistake, Report
 from grammarevo.grammar.drafts import Draft, Option, join_text
-from grammarevo.grammar.grammar import Symbol, Verbatim
 from grammarevo.grammar.resolver import Resolver, Undefined
+from grammarevo.grammar.rules import Symbol, Verbatim
 
 _NAME = r"""[^\s<>|'"#]+"""
 _FORM = re.compile(rf"<({_NAME})>")

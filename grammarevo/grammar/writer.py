@@ -5,7 +5,7 @@ from fractions import Fraction
 from math import lcm
 
 from grammarevo.grammar.drafts import probabilities
-from grammarevo.grammar.grammar import Constant, Grammar, Production, Reference, Rule, Symbol
+from grammarevo.grammar.rules import Constant, Production, Reference, Rule, RuleSet, Symbol
 
 _WIDTH = 100
 _WIDEST_ALIGNED_NAME = 20
@@ -13,7 +13,7 @@ _LARGEST_WHOLE_WEIGHT = 1000
 _NEEDS_QUOTES = re.compile(r"""[|'"#@\\]|::=|GE_RANGE|<[^\s<>][^<>]*>""")
 
 
-def grammar_text(grammar: Grammar) -> str:
+def grammar_text(grammar: RuleSet) -> str:
     """Write every rule, with the `::=` lined up."""
     width = min(max(len(rule.name) for rule in grammar.rules), _WIDEST_ALIGNED_NAME)
     header = "# dialect: pybnf\n" if grammar.indented else ""

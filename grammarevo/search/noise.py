@@ -13,7 +13,7 @@ import numpy as np
 
 from grammarevo.operators.selection import pareto_order
 from grammarevo.programs import fingerprints
-from grammarevo.programs.arrays import Floats, Integers, group_sums
+from grammarevo.programs.arrays import Flags, Floats, Integers, group_sums
 from grammarevo.programs.population import Population
 from grammarevo.programs.scores import WORST, Scores
 from grammarevo.search.batch import RETEST, TRIAL
@@ -25,11 +25,11 @@ DOUBT = 2.0  # standard errors by which a mean is handicapped in choosing the le
 TESTED = 5  # scores before a program competes on equal terms
 FLAKY = 0.2  # the share of a program's calls that may fail
 
-RISK = 0.003  # that the first test passes wrongly; the k-th has RISK / k², under 0.5% in all
-FIRST_LOOK = 10  # calls of a trial; each later look doubles them
-FEWEST_FOR_PROOF = 80  # so that a bad outcome of one call in 20 is unlikely to be missed
+RISK = 0.005  # that the first test passes wrongly; the k-th has RISK / k^1.5, 1.3% in all
+FIRST_LOOK, LONGEST_LOOK = 12, 200  # calls of a trial; each look doubles them, up to so many more
+FEWEST_FOR_PROOF = 96  # so that a bad outcome of one call in 20 is missed under once in 100
 FEWEST_FOR_VERDICT = 20  # for the final estimate, which is tested only once
-SELF_EVIDENT = 640  # calls after which a program is judged by its own bad outcomes alone
+SELF_EVIDENT = 590  # calls after which a program is judged by its own bad outcomes alone
 TRIAL_START, TRIAL_SHARE = 200, 0.5  # trials go on while within so many calls and such a share
 
 
@@ -98,6 +98,19 @@ class Tally:
         return np.sqrt(self.scatter / (self.counts - 1) / self.counts)
 
     @np.errstate(all="ignore")
+    def setbacks(self) -> Floats:
+        """How much worse than its mean each program's worst cost is."""
+        return np.nan_to_num(self.worst - self.means[:, 0], posinf=0, neginf=0)
+
+    @np.errstate(all="ignore")
+    def has_outlier(self) -> Flags:
+        """Whose worst cost is far too bad to have come from the normal spread of its others."""
+        counts, setbacks = self.counts, self.setbacks()
+        others = np.maximum(self.scatter - setbacks**2 * counts / (counts - 1), 0) / (counts - 2)
+        # This is about the largest value of Student's t in 100,000.
+        return (counts > 3) & (setbacks > 4 * 15 ** (3 / (counts - 1.5)) * np.sqrt(others))
+
+    @np.errstate(all="ignore")
     def bounds(self, errors: float) -> Floats:
         """Each mean cost plus so many standard errors, for ranking.
 
@@ -128,6 +141,7 @@ class Noise:
     trial_calls: int = 0
     tests: int = 0  # of a mean against the target
     setback: float = 0.0  # the most that any contender's score has been worse than its mean
+    outlier: float = 0.0  # the same, of scores that the contender's others gave no sign of
 
     def with_scores(self, programs: Population, scores: Scores) -> Tally:
         """The contenders after these scores: the proven, and the newcomers that look best."""
@@ -145,7 +159,9 @@ class Noise:
         """Take in scores that may go towards choosing the leader."""
         # Before any is dropped, since a bad score is what drops a contender.
         known = self.contenders.add(programs, scores).take(np.arange(len(self.contenders)))
-        self.setback = max(self.setback, _setback(known))
+        setbacks = known.setbacks()
+        self.setback = max(self.setback, setbacks.max(initial=0))
+        self.outlier = max(self.outlier, setbacks[known.has_outlier()].max(initial=0))
         self.contenders = self.with_scores(programs, scores)
 
     def next_batch(self, evaluations: int) -> tuple[str, Population] | None:
@@ -161,7 +177,8 @@ class Noise:
             trial = contenders.take(contenders.standings()[:1])
             if trial.counts[0] < TESTED or trial.scores().costs[0] > goal:
                 return None
-        count = int(self.trial.counts.sum() + self.trial.failures.sum()) or FIRST_LOOK
+        made = int(self.trial.counts.sum() + self.trial.failures.sum())
+        count = min(made, LONGEST_LOOK) or FIRST_LOOK
         self.looking, self.trial_calls = True, self.trial_calls + count
         return TRIAL, trial.programs.take(np.zeros(count, np.int64))
 
@@ -196,9 +213,10 @@ class Noise:
         as in the rule of three, they may have a chance of -ln(risk) / count.
         """
         self.tests += 1
-        risk, count = RISK / self.tests**2, tally.counts[0]
-        setback = max(_setback(tally), self.setback if count < SELF_EVIDENT else 0.0)
-        doubt = -NormalDist().inv_cdf(risk) * tally.standard_errors()[0]
+        risk, count, error = RISK / self.tests**1.5, tally.counts[0], tally.standard_errors()[0]
+        others = 0.0 if count >= SELF_EVIDENT else self.outlier if error else self.setback
+        setback = max(tally.setbacks()[0] - 3 * error * count**0.5, others)  # past a normal tail
+        doubt = -NormalDist().inv_cdf(risk) * error
         return bool(tally.scores().costs[0] + doubt - math.log(risk) * setback / count <= goal)
 
 
@@ -213,9 +231,3 @@ def front_of(contenders: Tally) -> Front:
     kept = np.flatnonzero((scores.costs > scores.costs[leader]) & (contenders.counts > 1))
     kept = np.concatenate([[leader], kept])
     return empty.add(contenders.programs.take(kept), scores.take(kept))
-
-
-@np.errstate(all="ignore")
-def _setback(tally: Tally) -> float:
-    gaps = tally.worst - tally.means[:, 0]
-    return float(gaps[np.isfinite(gaps)].max(initial=0))

@@ -123,9 +123,9 @@ class Result:
 
 def finite(value: float | None) -> float | None:
     """A plain number, or None in place of NaN and infinity, which JSON lacks."""
-    if value is None or not math.isfinite(value):
-        return None
-    return value if type(value) is int and abs(value) > 2**53 else float(value)
+    if isinstance(value, int) and abs(value) > 2**53:
+        return value if value.bit_length() <= 1_024 else None
+    return float(value) if value is not None and math.isfinite(value) else None
 
 
 def _plain(candidate: Candidate) -> dict[str, Any]:

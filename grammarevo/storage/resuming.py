@@ -51,7 +51,9 @@ def module_settings(saved: Mapping[str, Any], source: str | PathLike[str]) -> di
     settings = {}
     if Path(saved["module"] or "").stem == Path(source).stem:
         for name, text in saved["set"].items():
-            with suppress(ValueError, SyntaxError):  # an object that was given from Python
+            with suppress(
+                ValueError, SyntaxError, TypeError
+            ):  # an object that was given from Python
                 settings[name] = ast.literal_eval(text)
     return settings
 

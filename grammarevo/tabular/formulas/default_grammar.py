@@ -9,8 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from grammarevo.grammar import Constant, Grammar, Production, Reference, Rule
-from grammarevo.grammar.grammar import Symbol
+from grammarevo.grammar import Constant, Grammar, Production, Reference, Rule, Symbol
 from grammarevo.programs.arrays import Floats
 from grammarevo.programs.layout import layout_of
 from grammarevo.programs.tree import Tree

@@ -9,8 +9,7 @@ import numpy as np
 from grammarevo.evaluation.expressions import FormulaFitness, Node, fold
 from grammarevo.evaluation.expressions.scoring import reference_score
 from grammarevo.evaluation.expressions.table import HINGE
-from grammarevo.grammar import Constant, Grammar, Production, Rule
-from grammarevo.grammar.grammar import Symbol
+from grammarevo.grammar import Constant, Grammar, Production, Rule, Symbol
 from grammarevo.programs.arrays import Floats
 from grammarevo.programs.layout import Layout
 from grammarevo.programs.population import Population
