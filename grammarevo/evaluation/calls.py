@@ -24,8 +24,8 @@ class Failure:
 
     kind: str  # the exception's type, or a word such as "NaN"
     detail: str  # the traceback, or a sentence
-    mistake: str | None = None  # if it may be a mistake in the fitness: what its repeats share
-    in_program: bool = False  # it was raised in code that the fitness compiled from text
+    mistake: str | None = None  # if it looks like a slip in the fitness: what its repeats share
+    deliberate: bool = False  # the user's own `raise` or `assert` has rejected the program
 
 
 NOT_A_NUMBER = Failure("NaN", "The fitness returned NaN.")

@@ -209,11 +209,11 @@ class UserFunction:
             self._traced.add(kind)
             detail = user_traceback(error)
         last = error.__traceback__
-        if not isinstance(error, TYPING_SLIPS) or last is None:
-            return Failure(kind, detail)
-        while last.tb_next:
+        while last and last.tb_next:
             last = last.tb_next
-        code = last.tb_frame.f_code
-        if code.co_code[last.tb_lasti] == _RAISE and not is_installed(code.co_filename):
-            return Failure(kind, detail)  # the user's own `raise` rejects a program on purpose
-        return Failure(kind, detail, f"{kind}: {error}"[:200], is_evolved(code.co_filename))
+        if last is None or is_evolved(file := last.tb_frame.f_code.co_filename):
+            return Failure(kind, detail)
+        if last.tb_frame.f_code.co_code[last.tb_lasti] == _RAISE and not is_installed(file):
+            return Failure(kind, detail, deliberate=True)
+        slip = isinstance(error, TYPING_SLIPS)
+        return Failure(kind, detail, f"{kind}: {error}"[:200] if slip else None)

@@ -12,8 +12,7 @@ from grammarevo.search.result import Failures
 
 TRYING_SECONDS = 1.0  # even what looks like a mistake is tried for so long
 FEWEST_ALIKE = 3  # failures that can show a mistake
-FEWEST_IN_PROGRAMS = 1_000  # likewise, if evolved code raised them: feasible programs may be rare
-MOST_ALIKE = 10_000  # are enough, however quick they were
+MOST_UNEXPLAINED = 3_000  # any others that were not deliberate; a feasible 0.3% would have shown
 MOST_MISTAKES = 100  # different ones that are counted
 FEWEST_MISFITS = 10  # rows of errors of another length that can show a mistake
 
@@ -26,6 +25,7 @@ class FailureLog:
     good_calls: int = 0
     failed_calls: int = 0
     mistakes: dict[str, int] = field(default_factory=dict)  # counted until there is a good call
+    unexplained: int = 0  # likewise
     evident: str | None = None  # the kind of a mistake that most calls have made
     failing_since: float = math.inf  # seconds into the run
     warned: bool = False  # that every call has failed
@@ -84,23 +84,25 @@ class FailureLog:
             if failure.kind not in self.kinds:
                 program = batch.program_of(outcomes.first + index).texts()[0]
                 self.kinds[failure.kind] = Failures(failure.kind, 0, program, failure.detail)
-            if failure.mistake and not self.good_calls:
-                self._count_mistake(failure, failure.mistake)
+            if not self.good_calls:
+                self._suspect(failure)
         for kind, count in counts.items():
             self.kinds[kind] = replace(self.kinds[kind], count=self.kinds[kind].count + count)
 
-    def _count_mistake(self, failure: Failure, mistake: str) -> None:
-        if mistake in self.mistakes or len(self.mistakes) < MOST_MISTAKES:
+    def _suspect(self, failure: Failure) -> None:
+        self.unexplained += not failure.deliberate
+        mistake = failure.mistake
+        if mistake and (mistake in self.mistakes or len(self.mistakes) < MOST_MISTAKES):
             alike = self.mistakes[mistake] = self.mistakes.get(mistake, 0) + 1
-            fewest = FEWEST_IN_PROGRAMS if failure.in_program else FEWEST_ALIKE
-            if alike >= fewest and 3 * alike >= self.failed_calls:
+            if alike >= FEWEST_ALIKE and 3 * alike >= self.failed_calls:
                 self.evident = failure.kind
 
     def review(self, now: float) -> list[str]:
         """With no good call so far: raise at a mistake, and otherwise give a notice, once."""
         self.failing_since = min(self.failing_since, now)
         tried = now >= self.failing_since + TRYING_SECONDS
-        if self.evident and (tried or self.failed_calls >= MOST_ALIKE):
+        unexplained = self.unexplained >= max(MOST_UNEXPLAINED, self.failed_calls / 2)
+        if tried and (self.evident or unexplained):
             raise self.error()
         if not tried or self.warned or self.failed_calls < FEWEST_ALIKE:
             return []
