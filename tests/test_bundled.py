@@ -34,7 +34,9 @@ SOLUTIONS = {
 
 
 def outcomes(problem, programs):
-    return problem.functions(0)["fitness"].read(programs, list(map(problem.fitness, programs)))
+    cases = {"cases": problem.all_cases()} if problem.takes_cases else {}
+    values = [problem.fitness(program, **cases) for program in programs]
+    return problem.functions(0)["fitness"].read(programs, values)
 
 
 @pytest.mark.parametrize("name", SOLUTIONS)

@@ -283,13 +283,12 @@ def test_ctrl_c_prints_the_best_so_far_and_exits_130():
         "    return -int(program, 2)\n"
     )
     with subprocess.Popen(
-        [*COMMAND, "--seed", "1"],
+        [*COMMAND, "--seed", "1", "--quiet"],
         stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         text=True,
-        # A test run in the background inherits an ignored SIGINT.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     ) as process:
-        best = process.stdout.readline()
+        best = process.stderr.readline()
         process.send_signal(signal.SIGINT)
         text = process.stdout.read()
     assert process.returncode == 130

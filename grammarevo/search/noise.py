@@ -114,13 +114,19 @@ class Tally:
     def bounds(self, errors: float) -> Floats:
         """Each mean cost plus so many standard errors, for ranking.
 
-        A few scores say little of a program's variance, so the others' median counts as two more.
+        A few scores say little of a program's variance, so the others' median counts too, at first.
         """
         variances = self.standard_errors() ** 2 * self.counts
         known = variances[np.isfinite(variances)]
         typical = np.median(known) if len(known) else 0.0
-        variances = np.fmin((self.scatter + 2 * typical) / (self.counts + 1), WORST)
+        weight = 2 * np.minimum(TESTED / self.counts, 1) ** 4
+        variances = np.fmin((self.scatter + weight * typical) / (self.counts - 1 + weight), WORST)
         return self.scores().costs + errors * np.sqrt(variances / self.counts)
+
+    def steadiest(self) -> Integers:
+        """The two best by their own variance alone, of those with two scores or more."""
+        doubted = self.scores().costs + DOUBT * self.standard_errors()
+        return doubted.argsort(kind="stable")[: min(2, np.isfinite(doubted).sum())]
 
     def standings(self) -> Integers:
         """The programs from best to worst. One that is barely tested can't pass one that is."""
@@ -144,12 +150,16 @@ class Noise:
     outlier: float = 0.0  # the same, of scores that the contender's others gave no sign of
 
     def with_scores(self, programs: Population, scores: Scores) -> Tally:
-        """The contenders after these scores: the proven, and the newcomers that look best."""
+        """The contenders after these scores: the proven, the best looking, and the steadiest."""
         tally = self.contenders.add(programs, scores)
         tally = tally.take(tally.counts.nonzero()[0])
         means = tally.scores()
-        orders = (tally.standings(), means.costs.argsort(kind="stable"))
-        kept = np.unique([order[:CONTENDERS] for order in orders])
+        by_mean = means.costs.argsort(kind="stable")
+        # The best single scores are those of the noisiest programs, so a merely good one stays too.
+        single = by_mean[tally.counts[by_mean] == 1]
+        good = single[len(single) // 4 :][:1]
+        orders = (tally.standings(), by_mean, tally.steadiest(), good)
+        kept = np.unique(np.concatenate([order[:CONTENDERS] for order in orders]))
         if means.errors.size:
             order, undominated = pareto_order(means.errors, 4 * CONTENDERS)
             kept = np.union1d(kept, order[:undominated])
@@ -185,8 +195,11 @@ class Noise:
     def retests(self, count: int) -> Population:
         """Programs to score again: the leader, and those with most hope of beating it."""
         hopeful = self.contenders.bounds(-DOUBT).argsort(kind="stable")[:CONTENDERS]
-        leader = self.contenders.standings()[:1]
-        return self.contenders.programs.take(np.resize(np.union1d(leader, hopeful), count))
+        leader, steady = self.contenders.standings()[:1], self.contenders.steadiest()
+        single = np.flatnonzero(self.contenders.counts == 1)
+        least_lucky = single[self.contenders.means[single, 0].argsort(kind="stable")[-1:]]
+        turns = np.concatenate([leader, hopeful[:2], least_lucky, steady, hopeful[2:]])
+        return self.contenders.programs.take(np.resize(turns, count))
 
     def judge_trial(self, programs: Population, scores: Scores) -> Tally | None:
         """Take in a trial's next scores. Return its program, if that now reaches the target."""
@@ -198,6 +211,11 @@ class Noise:
         hopeful = trial.scores().costs[0] + margin <= goal
         self.trial = trial if hopeful else trial.take(np.arange(0))
         return None
+
+    def stated_errors(self) -> Floats:
+        """Each estimate's standard error. One of equal scores allows for a single bad outcome."""
+        errors, counts = self.estimates.standard_errors(), self.estimates.counts
+        return np.where(errors == 0, self.setback / np.maximum(counts, 1), errors)
 
     def judge_estimate(self) -> Tally | None:
         """The winner, if its final calls alone show that it reaches the target."""

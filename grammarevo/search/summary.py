@@ -12,7 +12,7 @@ from grammarevo.programs.population import Population
 from grammarevo.programs.scores import Scores
 from grammarevo.programs.tree import trees
 from grammarevo.search.front import Front
-from grammarevo.search.noise import Tally
+from grammarevo.search.noise import Noise
 from grammarevo.search.result import Candidate, Result
 from grammarevo.search.run import Run
 
@@ -32,7 +32,7 @@ def summarise(run: Run) -> Result:
         winner = front.best()  # the solution itself may be dominated
     best, others = _candidates(run, winner)[-1], _candidates(run, front)
     if state.noise and len(state.noise.estimates):
-        best, *others = _estimated(run, state.noise.estimates)
+        best, *others = _estimated(run, state.noise)
         others.sort(key=lambda each: -each.fitness * run.state.signs[0])
     others = [each for each in others if each.program != best.program]
     if not problem.objectives:
@@ -94,12 +94,10 @@ def _candidates(run: Run, front: Front) -> list[Candidate]:
     return [*candidates[:-1], replace(candidates[-1], fitness=front.fitness(run.state.signs[0]))]
 
 
-def _estimated(run: Run, estimates: Tally) -> list[Candidate]:
+def _estimated(run: Run, noise: Noise) -> list[Candidate]:
     """The final programs by their new scores alone, the winner first."""
-    candidates = _scored(run, estimates.programs, estimates.scores())
-    errors = [
-        error if math.isfinite(error) else None for error in estimates.standard_errors().tolist()
-    ]
+    candidates = _scored(run, noise.estimates.programs, noise.estimates.scores())
+    errors = [each if math.isfinite(each) else None for each in noise.stated_errors().tolist()]
     return [replace(each, standard_error=error) for each, error in zip(candidates, errors)]
 
 
