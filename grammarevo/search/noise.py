@@ -125,8 +125,18 @@ class Tally:
 
     def steadiest(self) -> Integers:
         """The two best by their own variance alone, of those with two scores or more."""
-        doubted = self.scores().costs + DOUBT * self.standard_errors()
+        doubted = self.scores().costs + 2 * DOUBT * self.standard_errors()
         return doubted.argsort(kind="stable")[: min(2, np.isfinite(doubted).sum())]
+
+    @np.errstate(all="ignore")
+    def most_provable(self, goal: float) -> "Tally":
+        """The tested program whose mean is most standard errors below the goal, if any is below."""
+        order, costs = self.standings(), self.scores().costs
+        order = order[(self.counts[order] >= TESTED) & (costs[order] <= goal)]
+        margins = ((goal - costs) / self.standard_errors())[
+            order
+        ]  # NaN if it always gives the goal
+        return self.take(order[np.argsort(-np.nan_to_num(margins, nan=np.inf), kind="stable")[:1]])
 
     def standings(self) -> Integers:
         """The programs from best to worst. One that is barely tested can't pass one that is."""
@@ -183,10 +193,9 @@ class Noise:
         affordable = self.trial_calls <= TRIAL_START + TRIAL_SHARE * evaluations
         if goal is None or self.looking or not affordable or not len(contenders):
             return None
-        if not len(trial):
-            trial = contenders.take(contenders.standings()[:1])
-            if trial.counts[0] < TESTED or trial.scores().costs[0] > goal:
-                return None
+        trial = trial or contenders.most_provable(goal)
+        if not trial:
+            return None
         made = int(self.trial.counts.sum() + self.trial.failures.sum())
         count = min(made, LONGEST_LOOK) or FIRST_LOOK
         self.looking, self.trial_calls = True, self.trial_calls + count

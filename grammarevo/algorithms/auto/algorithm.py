@@ -252,13 +252,7 @@ class Auto(Algorithm):
         return kept
 
     def _rescored(self, programs: Population, scores: Scores) -> None:
-        """Take fresh scores for the members. Noisy ones are averaged with the old."""
-        old = self.members.scores
-        if not self.sampler and scores.errors.shape == old.errors.shape:
-            with np.errstate(invalid="ignore"):
-                scores = Scores(
-                    scores.costs / 2 + old.costs / 2, scores.errors / 2 + old.errors / 2
-                )
+        """Take fresh scores for the members, so that none stays by luck or by an easy sample."""
         self.islands.update_best(self.members.island, scores.ranking())
         self._keep(
             replace(self.members, programs=programs, scores=scores), np.ones(len(programs), bool)
