@@ -31,7 +31,7 @@ class Failure:
 NOT_A_NUMBER = Failure("NaN", "The fitness returned NaN.")
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Request:
     """Programs that need a call each, numbered from `first`."""
 
@@ -49,11 +49,13 @@ class Request:
     def part(self, first: int, stop: int) -> "Request":
         """The calls with these numbers."""
         start, end = first - self.first, stop - self.first
+        if end - start == len(self.programs):
+            return self
         episodes = None if self.episodes is None else self.episodes[start:end]
         return Request(first, self.programs.part(start, end), self.cases, episodes, self.tune)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Outcomes:
     """What consecutive calls gave, in the user's sign. Keys and indices count from `first`."""
 

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from time import monotonic
 from typing import Any, Protocol, runtime_checkable
 
@@ -136,7 +136,7 @@ def _fitness_for(function: UserFunction, request: Request) -> CompiledFitness:
 
 def _judged(function: UserFunction, request: Request, found: Outcomes, seconds: float) -> Outcomes:
     """The outcomes, up to the first program that solves the problem by its reference score too."""
-    found = replace(found, first=request.first, seconds=seconds)
+    found.first, found.seconds = request.first, seconds
     (low, high), programs = function.goal, found.tuned or request.programs
     if request.cases is not None:
         return found

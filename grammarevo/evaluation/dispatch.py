@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any
 
@@ -20,7 +20,7 @@ LONG_CALL = 10.0  # seconds after which a call may be worth a notice
 MOST_NOTICES = 3
 
 
-@dataclass(order=True)
+@dataclass(order=True, slots=True)
 class _Span:
     """The calls `first` up to `stop` of a request."""
 
@@ -125,7 +125,8 @@ class FunctionEvaluator:
         outcomes, stop = Report(None, result) if isinstance(result, Stop) else result
         found, reached = [], span.first
         if outcomes:
-            found.append(replace(outcomes, first=span.first))
+            outcomes.first = span.first
+            found.append(outcomes)
             reached += len(outcomes.fitness)
             pace = max(outcomes.seconds / len(outcomes.fitness), 1e-7)
             self.pace = max(pace, min(self.pace, LONGEST_TASK) / 16)

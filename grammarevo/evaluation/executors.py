@@ -27,7 +27,7 @@ class Site:
             self.alarm.close()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Task:
     """The call `function(site, *arguments)`. A worker that ignores its limits is killed."""
 

@@ -150,14 +150,16 @@ class UserFunction:
         floats, whole = ((), None) if self.objectives else ((float, np.float64), int)
         low, high = self.goal if may_solve else NO_GOAL
         judge, board, stop = self.solved if may_solve else None, alarm.board, None
+        least, most = -EXACT, EXACT
         began = now = monotonic()
         for index, program in enumerate(programs):
             try:
                 try:
-                    board[INDEX], board[STARTED] = index, now
+                    board[INDEX] = index
+                    board[STARTED] = now
                     value = number = function(program)
                     kind = type(value)
-                    if not (kind in floats or (kind is whole and -EXACT < value < EXACT)):
+                    if not (least < value < most if kind is whole else kind in floats):
                         number, row = read_value(value, self.objectives, self.aggregate)
                         value = as_float(number)
                         if row is not None:

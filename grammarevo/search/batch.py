@@ -149,7 +149,7 @@ class Batch:
     def record(self, outcomes: Outcomes, signs: Floats, cache: ScoreCache) -> int:
         """Keep the next outcomes as costs, and return how many programs that counts."""
         errors = outcomes.errors
-        if errors is not None and signs.min() < 0:
+        if errors is not None and -1 in signs:
             errors = errors * signs
         (self.store or cache).append(outcomes.fitness * signs[0], errors)
         programs = self.fresh[self.called : self.called + len(outcomes.fitness)]

@@ -71,10 +71,13 @@ class Run:
 
     def ask(self) -> Iterator[Request]:
         """Open batches as far ahead as the run goes, and yield the calls that they need."""
-        yield from self._requests()
-        while not self.state.asked:
-            self.state.asked = not self._open()
-            yield from () if self.state.asked else self._requests()
+        state = self.state
+        while True:
+            if self._submitted < state.next_call:
+                yield from self._requests()
+            if state.asked or not self._open():
+                state.asked = True
+                return
 
     def record(self, outcomes: Outcomes) -> None:
         """Take the outcomes of the `awaited` call and those that follow it."""

@@ -1,10 +1,11 @@
 """Long runs: kills, faults, workers, a cluster, and the cost of saving.
 
-python tests/benchmarks/long_runs.py [kills|faults|workers|cluster|saving ...] [--quick]
+python tests/benchmarks/long_runs.py [SECTION ...] [--quick]
 """
 
 import argparse
 import itertools
+import math
 import os
 import random
 import shutil
@@ -26,7 +27,7 @@ from runs_support import GRAMMAR, distance, essence, lines, start_command, wait_
 from grammarevo import load_run, solve
 from grammarevo.algorithms import ALGORITHMS
 from grammarevo.storage.folder import RunFolder
-from grammarevo.storage.journal import Journal
+from grammarevo.storage.journal import JournalFile
 
 
 def kills(quick):
@@ -101,6 +102,23 @@ def faults(quick):
     print(f"{count} programs: best is right: {result.program == best}; counts {found}: {right}")
 
 
+def timeouts(quick):
+    """The cost of a time-out of 0.02 s, in Python code and in C."""
+    hangs = {
+        "Python": lambda: any(False for _ in itertools.count()),
+        "C": lambda: sum(range(10**15)),
+    }
+    solve("<n> ::= <int:0..399>", int, seed=1)
+    for name, hang in hangs.items():
+        result = solve(
+            f"<n> ::= <int:0..{39 if quick else 399}>",
+            lambda program, hang=hang: int(program) if int(program) % 4 else hang(),
+            timeout=0.02,
+            seed=1,
+        )
+        print(f"{name}: {result.seconds / result.failures[0].count:.3f} s each")
+
+
 def workers(quick):
     """Whole runs with a fitness that keeps a core busy for 10 ms, start-up included."""
 
@@ -119,38 +137,69 @@ def workers(quick):
     )
 
 
-def cluster(quick):
-    """How busy 32 slots are, with a fitness that sleeps for 1 s."""
-    from distributed import Client, LocalCluster
+DURATIONS = {
+    "1 s": lambda program: 1,
+    "lognormal, median 0.6 s, sigma 0.5": lambda p: random.Random(p).lognormvariate(-0.5, 0.5),
+    "lognormal, median 0.6 s, sigma 1": lambda p: random.Random(p).lognormvariate(-0.5, 1),
+    "heavy tail": lambda program: min(random.Random(program).lognormvariate(-2.5, 1.3), 4),
+}
 
-    log, slots = Path("calls").resolve(), 4 if quick else 32
+
+def report_use(name, slots, **keywords):
+    """Make a run whose calls sleep, and print how busy its slots were."""
+    log, duration = Path("calls").resolve(), DURATIONS[name]
 
     def fitness(program):
         began = time.time()
-        time.sleep(0.1 if quick else 1)
+        time.sleep(duration(program))
         with log.open("a") as file:
             print(began, time.time(), file=file)
         return distance(program)
 
-    keywords = {"seed": 1, "evaluations": 100 if quick else 4_000, "max_size": 60}
-    solve(GRAMMAR, distance, **keywords)
-    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    solve(GRAMMAR, distance, seed=1, evaluations=300)
+    result = solve(GRAMMAR, fitness, max_size=60, **keywords)
+    calls = [tuple(map(float, line.split())) for line in lines(log)]
+    log.unlink()
+    used = sum(end - began for began, end in calls) / slots
+    span = max(end for _, end in calls) - min(began for began, _ in calls)
+    print(
+        f"{name}, {len(calls):,} calls: {slots} slots were busy for {used / span:.1%} of the time "
+        f"from the first call to the last, and for {used / result.seconds:.1%} of the whole run",
+        flush=True,
+    )
+
+
+def busy(quick):
+    """How busy 8 workers are, with lognormal call times: median 0.08 s, sigma 1.3, up to 4 s."""
+    for seed in range(1, 2 if quick else 6):
+        report_use("heavy tail", 8, workers=8, seed=seed, evaluations=100 if quick else 800)
+
+
+def cluster(quick):
+    """How busy 32 slots of a Dask cluster are."""
+    from distributed import Client, LocalCluster
+
+    slots, loopback = 4 if quick else 32, {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(n_workers=2, threads_per_worker=slots // 2, **loopback) as local,
         Client(local) as client,
     ):
-        for population in (16 * slots, None):
-            result = solve(GRAMMAR, fitness, cluster=client, population=population, **keywords)
-            calls = [tuple(map(float, line.split())) for line in lines(log)]
-            log.unlink()
-            busy = sum(end - began for began, end in calls) / slots
-            span = max(end for _, end in calls) - min(began for began, _ in calls)
-            print(
-                f"population {population or 'default'}, {len(calls):,} calls: {slots} slots were "
-                f"busy for {busy / span:.1%} of the time from the first call to the last, and for "
-                f"{busy / result.seconds:.1%} of the whole run",
-                flush=True,
+        for name in list(DURATIONS)[:3]:
+            report_use(name, slots, cluster=client, seed=1, evaluations=20 if quick else 4_000)
+
+
+def lookahead(quick):
+    """The median evaluations to solve with no lookahead, and with those of 8 and 32 workers."""
+    for name in ("royal_tree", "binary_functions", "hello", "multiplexer11", "quartic", "parity5"):
+        seeds = range(1, 3 if quick else 31)
+        medians = [
+            statistics.median(
+                solve(name, seed=seed, lookahead=ahead).solved_at or math.inf for seed in seeds
             )
+            for ahead in (0, 112, 160)
+        ]
+        ratios = " and ".join(f"{each / medians[0]:.2f}" for each in medians[1:])
+        print(f"{name}: {medians[0]:,.0f}, and {ratios} times that", flush=True)
 
 
 @contextmanager
@@ -175,7 +224,7 @@ def clock_on_saving():
 
     with (
         patch.multiple(RunFolder, **methods(RunFolder)),
-        patch.multiple(Journal, **methods(Journal)),
+        patch.multiple(JournalFile, **methods(JournalFile)),
     ):
         yield spans
 
@@ -207,7 +256,10 @@ def saving(quick):
 
 
 if __name__ == "__main__":
-    sections = {each.__name__: each for each in (kills, faults, workers, cluster, saving)}
+    sections = {
+        each.__name__: each
+        for each in (kills, faults, timeouts, workers, busy, cluster, lookahead, saving)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="|".join(sections))
     parser.add_argument("--quick", action="store_true")

@@ -9,31 +9,31 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+
+GENERATORS = (random.Random, np.random.BitGenerator)
+FILES = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 
 
 class Streams(NamedTuple):
     """The random generators and open files of a process."""
 
     generators: list[Any]
-    files: list[io.IOBase]
+    files: list[Any]
 
     @classmethod
     def find(cls) -> "Streams":
         """Those that exist now, less any that `gc.freeze` has set apart."""
         objects = gc.get_objects()
-        kinds = set(map(type, objects))
-        drawing = {
-            kind for kind in kinds if issubclass(kind, (random.Random, np.random.BitGenerator))
-        }
-        writing = {kind for kind in kinds if issubclass(kind, io.IOBase)}
-        found = [each for each in objects if type(each) in drawing or type(each) in writing]
+        kinds = list(map(type, objects))  # `isinstance` would run the code of proxies
+        wanted = {kind for kind in set(kinds) if issubclass(kind, GENERATORS + FILES)}
+        found = list(compress(objects, map(wanted.__contains__, kinds)))
         return cls(
-            [each for each in found if type(each) in drawing],
-            [each for each in found if type(each) in writing],
+            *([each for each in found if isinstance(each, kind)] for kind in (GENERATORS, FILES))
         )
 
     def flush(self) -> None:

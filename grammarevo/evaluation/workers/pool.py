@@ -64,7 +64,7 @@ class Launcher:
     ) -> None:
         self.shared, self.size, self.serials = shared, size, count(first_serial)
         self.forks = shared is not None and size == 1 and can_fork()
-        self.streams: Streams | None = None
+        self.streams = Streams.find() if self.forks else Streams([], [])
         self.folders: list[Path] = []
         if not self.forks:
             contents = pickle.dumps(pickled())
@@ -86,7 +86,7 @@ class Launcher:
         (ours, theirs), serial = multiprocessing.Pipe(), next(self.serials)
         process: Any
         if self.forks:
-            memory, self.streams = worker.map_board(None), self.streams or Streams.find()
+            memory = worker.map_board(None)
             self.streams.flush()  # or both processes would write what is buffered
             inherited = (self.streams, random.getstate(), [ours, self.reaper.stdin])
             process = multiprocessing.get_context("fork").Process(
