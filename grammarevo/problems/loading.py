@@ -17,8 +17,8 @@ from grammarevo.errors import GrammarevoError, InputError, suggest
 from grammarevo.evaluation.calls import user_traceback
 from grammarevo.grammar import Grammar
 from grammarevo.problems.grammar_source import MODULE_FOLDER
-from grammarevo.problems.neighbours import neighbours_importable
 from grammarevo.problems.problem import FUNCTIONS, OptionalNames, Origin, Problem
+from grammarevo.problems.siblings import siblings_importable
 from grammarevo.problems.unread_names import refuse_ignored, unread_names, unread_options
 
 OPTIONAL_NAMES = (*(field.name for field in fields(OptionalNames)), "rules", "sizes")
@@ -43,7 +43,7 @@ def load_problem(source: str | PathLike[str], /, **settings: Any) -> Problem:
     path = _locate(source)
     token = MODULE_FOLDER.set(path.parent)
     try:
-        with nullcontext() if path in bundled().values() else neighbours_importable(path):
+        with nullcontext() if path in bundled().values() else siblings_importable(path):
             problem = _problem_in(_run(path), settings)
     except GrammarevoError as error:
         if type(error) is not InputError:  # a grammar's errors name their own file

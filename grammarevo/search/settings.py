@@ -15,8 +15,8 @@ from grammarevo.errors import InputError, one_of, real_number, suggest, whole_nu
 from grammarevo.evaluation.calls import Traits
 from grammarevo.evaluation.compiled import MOST_TUNING, CompiledFitness
 from grammarevo.problems.loading import OPTIONAL_NAMES, load_with_settings
-from grammarevo.problems.neighbours import bring_back_neighbours
 from grammarevo.problems.problem import Problem
+from grammarevo.problems.siblings import restore_siblings
 from grammarevo.programs.layout import layout_of
 from grammarevo.programs.model import Model, base_model
 from grammarevo.programs.population import Population
@@ -210,5 +210,5 @@ def _problem(subject: Any, fitness: Any, defined: Mapping[str, Any], settings: A
     if not isinstance(subject, Problem):
         raise InputError("Give a grammar and a fitness, or a Problem, or a problem module.")
     if subject.origin:
-        bring_back_neighbours(subject.origin.path)
+        restore_siblings(subject.origin.path)
     return replace(subject, **defined)

@@ -55,7 +55,7 @@ def test_workers_take_every_form(keywords):
     assert essence(solve(GRAMMAR, workers=2, **keywords, **SMALL)) == essence(here)
 
 
-def test_a_module_travels_with_its_state_and_its_neighbours():
+def test_a_module_travels_with_its_state_and_its_siblings():
     Path("travelling_state.py").write_text(
         "total = 0\nGOAL = None\ndef add(n):\n    global total\n    total += n\n"
     )

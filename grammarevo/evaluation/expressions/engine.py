@@ -1,4 +1,4 @@
-"""Who gets which work: tuning for the promising, and float64 where float32 can't judge."""
+"""Scoring a population in stages: promising programs are tuned further, and rescored in float64."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +13,7 @@ from grammarevo.programs.arrays import Floats, Integers
 from grammarevo.programs.kernels import brief
 from grammarevo.programs.population import Population
 
-RIVALS = 24
+GROUP_SIZE = 24
 """A program competes for further work with this many of about its size."""
 
 TUNED_SHARE, TUNING_PASSES = 0.25, 6
@@ -98,7 +98,7 @@ def _unsolved(tuning: Tuning) -> tuple[Integers, float]:
 def _promising(
     programs: Integers, sizes: Integers, losses: Floats, share: float, floor: float
 ) -> Integers:
-    """The best share of these, each among its rivals, and all with no loss or one below `floor`."""
+    """The best share of these, each within its group, and all with no loss or one below `floor`."""
     chosen, order = np.empty(len(programs), np.int64), np.empty(len(programs), np.int64)
     found = count = largest = 0
     for program in programs:
@@ -119,13 +119,13 @@ def _promising(
         if losses[program] < np.inf:
             order[places[sizes[program]]] = program
             places[sizes[program]] += 1
-    groups = max(1, count // RIVALS)
+    groups = max(1, count // GROUP_SIZE)
     for group in range(groups):
-        rivals = order[group * count // groups : (group + 1) * count // groups]
-        for program in rivals:
+        members = order[group * count // groups : (group + 1) * count // groups]
+        for program in members:
             ahead, loss = 0, losses[program]
-            for other in rivals:
+            for other in members:
                 ahead += (losses[other] < loss) | ((losses[other] == loss) & (other < program))
-            if ahead == 0 or ahead + 0.5 <= share * len(rivals) or loss < floor:
+            if ahead == 0 or ahead + 0.5 <= share * len(members) or loss < floor:
                 chosen[found], found = program, found + 1
     return chosen[:found]

@@ -1,4 +1,4 @@
-"""The modules beside a problem's file.
+"""Sibling modules: those in the folder of a problem's file.
 
 Python keeps one module of each name, but two problems' folders may each have a `helper.py`. So
 whichever problem is being loaded or run has its own in `sys.modules`, and the other's wait here.
@@ -27,14 +27,16 @@ _FOLDERS: dict[Path, _Folder] = {}  # one for the process, like the `sys.modules
 
 
 @contextmanager
-def neighbours_importable(path: Path) -> Iterator[None]:
+def siblings_importable(path: Path) -> Iterator[None]:
     """While the module loads, its folder comes first, as a script's does.
 
-    Afterwards it goes behind the standard library, or a neighbour called random.py or select.py
+    Afterwards it goes behind the standard library, or a sibling called random.py or select.py
     would break the imports that we make late.
     """
     folder, entry = path.parent, str(path.parent)
-    _refuse_late_clashes(folder, set())  # before a swap, which would rob the other problem
+    _refuse_late_clashes(
+        folder, set()
+    )  # before a swap, which would take the other problem's module
     _swap_in(folder)
     late = _late_imports(path)
     _refuse_late_clashes(folder, late)
@@ -51,15 +53,15 @@ def neighbours_importable(path: Path) -> Iterator[None]:
                 sys.path.insert(sys.path.index(library) + 1, entry)
 
 
-def bring_back_neighbours(path: Path) -> None:
-    """Give a loaded problem's neighbours their names again, as workers and saving go by those."""
+def restore_siblings(path: Path) -> None:
+    """Give a loaded problem's siblings their names again, as workers and saving go by those."""
     if path.parent in _FOLDERS:
         _swap_in(path.parent)
 
 
 def _swap_in(folder: Path) -> None:
     for name in {each.stem for each in folder.glob("*")} & sys.modules.keys():
-        if _neighbour(folder, name) is None:
+        if _sibling(folder, name) is None:
             continue
         family = [each for each in list(sys.modules) if each.partition(".")[0] == name]
         home = next(filter(None, map(_home, family)), None)
@@ -78,7 +80,7 @@ def _home(name: str) -> Path | None:
     return file.parents[depth].resolve() if depth < len(file.parents) else None
 
 
-def _neighbour(folder: Path, name: str) -> Path | None:
+def _sibling(folder: Path, name: str) -> Path | None:
     """The folder's module or package of this name."""
     module, package = folder / f"{name}.py", folder / name
     if module.is_file():
@@ -86,7 +88,7 @@ def _neighbour(folder: Path, name: str) -> Path | None:
     return package if name and package.is_dir() and any(package.glob("*.py")) else None
 
 
-def _is_usurped(own: Path, file: Path) -> bool:
+def _is_shadowed(own: Path, file: Path) -> bool:
     """Whether an import that should have come from `own` came from `file` instead."""
     if own.is_dir() and not (own / "__init__.py").exists():  # such a package has no one home
         return False
@@ -94,18 +96,18 @@ def _is_usurped(own: Path, file: Path) -> bool:
 
 
 def _late_imports(path: Path) -> set[str]:
-    """The names imported inside functions. Refuse a neighbour whose name is taken for good."""
+    """The names imported inside functions. Refuse a sibling whose name is taken for good."""
     late: set[str] = set()
     for name, source in own_sources({"": path}).items():
-        own, file = _neighbour(path.parent, name.partition(".")[0]), Path(source.path)
-        if own and _is_usurped(own, file):
+        own, file = _sibling(path.parent, name.partition(".")[0]), Path(source.path)
+        if own and _is_shadowed(own, file):
             raise InputError(
                 f"it imports {own}, but this process has already imported {name} from {file}. "
                 "Rename one of the two."
             )
         with suppress(SyntaxError):  # loading reports it
             late |= set(_imported_in_functions(ast.parse(source.text)))
-    return {name for name in late if _neighbour(path.parent, name)}
+    return {name for name in late if _sibling(path.parent, name)}
 
 
 def _imported_in_functions(module: ast.Module) -> Iterator[str]:
@@ -123,7 +125,7 @@ def _refuse_late_clashes(folder: Path, late: set[str]) -> None:
     """A function may be called at any time, so what it imports can't be swapped beforehand."""
     for other, known in _FOLDERS.items():
         for name in sorted(late | known.late) if other != folder else ():
-            if (mine := _neighbour(folder, name)) and (theirs := _neighbour(other, name)):
+            if (mine := _sibling(folder, name)) and (theirs := _sibling(other, name)):
                 raise InputError(
                     f"{mine} has the name of {theirs}, beside a problem that was loaded earlier, "
                     "and a function imports that name when it is called. Move that import to the "

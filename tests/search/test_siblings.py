@@ -21,7 +21,7 @@ def write(folder, source, helper):
 @pytest.mark.parametrize(
     ("helper", "workers"), [("wanted", None), ("wishes.wanted", None), ("wanted_afar", 1)]
 )
-def test_each_problem_has_its_own_neighbours(tmp_path, helper, workers):
+def test_each_problem_has_its_own_siblings(tmp_path, helper, workers):
     problems = {name: load_problem(write(tmp_path / name, EARLY, helper)) for name in "ab"}
     for name in "aba":
         assert solve(problems[name], workers=workers, seed=1).program == name
