@@ -25,7 +25,7 @@ DOUBT = 2.0  # standard errors by which a mean is handicapped in choosing the le
 TESTED = 5  # scores before a program competes on equal terms
 FLAKY = 0.2  # the share of a program's calls that may fail
 
-RISK = 0.005  # that the first test passes wrongly; the k-th has RISK / k^1.5, 1.3% in all
+RISK = 0.002  # that the first test passes wrongly; the k-th has RISK / k^1.5, 0.5% in all
 FIRST_LOOK, LONGEST_LOOK = 12, 200  # calls of a trial; each look doubles them, up to so many more
 FEWEST_FOR_PROOF = 96  # so that a bad outcome of one call in 20 is missed under once in 100
 FEWEST_FOR_VERDICT = 20  # for the final estimate, which is tested only once

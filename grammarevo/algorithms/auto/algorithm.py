@@ -137,7 +137,9 @@ class Auto(Algorithm):
     def _offspring(self, wanted: float, a_scout: float, most: int | None) -> Candidates:
         rng, members = self.rng, self.members
         in_main, per_scout = np.ceil(self.seen.oversampling() * (wanted, a_scout)).astype(int)
-        first, second = members.pairs(in_main, per_scout, rng)
+        # Extra offspring slow the succession of generations, so they come from the best.
+        greedy = self._extra() / (self._size() + self._extra())
+        first, second = members.pairs(in_main, greedy, per_scout, rng)
         counts = rng.multinomial(len(first), self.credit.shares())
         operator = np.arange(len(counts)).repeat(counts)
         # The model is the main island's. Scouts that drew on it would only follow that island.

@@ -13,6 +13,7 @@ from grammarevo.programs.population import Population
 from grammarevo.programs.scores import Scores
 
 TIED_SHARE = 1 / 3  # of an island may have one score, so that a plateau can't crowd out the rest
+VERY_BEST = 3
 RANKED_SHARE = 0.1  # parents chosen by total error for each one by lexicase, which ignores totals
 
 
@@ -74,9 +75,17 @@ class Members:
         """Random parents from the main island."""
         return self.parents[rng.integers(0, len(self.parents), shape)]
 
-    def pairs(self, in_main: int, per_scout: int, rng: np.random.Generator) -> Integers:
-        """A row of first parents and one of second, in random order. A pair shares an island."""
+    def pairs(
+        self, in_main: int, greedy: float, per_scout: int, rng: np.random.Generator
+    ) -> Integers:
+        """A row of first parents and one of second, in random order. A pair shares an island.
+
+        A `greedy` share of the main island's parents are drawn from its very best.
+        """
         main, sizes = self.main_parents((2, in_main), rng), np.bincount(self.island)
+        if greedy:
+            best = rng.integers(0, min(self.main, VERY_BEST), main.shape)
+            main = np.where(rng.random(main.shape) < greedy, best, main)
         scouts = (sizes[1:].nonzero()[0] + 1).repeat(per_scout)
         local = self.island.searchsorted(scouts) + by_rank(sizes[scouts], (2, len(scouts)), rng)
         return np.concatenate([main, local], axis=1).take(rng.permutation(in_main + len(scouts)), 1)
@@ -84,7 +93,7 @@ class Members:
     def elite(self) -> Population:
         """The best of each island, and the main island's next two."""
         firsts = self.island.searchsorted(self.island)
-        return self.programs.take(np.union1d(firsts, np.arange(min(self.main, 3))))
+        return self.programs.take(np.union1d(firsts, np.arange(min(self.main, VERY_BEST))))
 
 
 # Below, programs are numbered oldest first. An `order` lists them by island, fitness and size.
