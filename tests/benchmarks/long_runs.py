@@ -190,8 +190,9 @@ def cluster(quick):
 
 def lookahead(quick):
     """The median evaluations to solve with no lookahead, and with those of 8 and 32 workers."""
-    for name in ("royal_tree", "binary_functions", "hello", "multiplexer11", "quartic", "parity5"):
-        seeds = range(1, 3 if quick else 31)
+    unseen = sorted(Path(__file__).parent.glob("unseen/*.py"))
+    for name in ("royal_tree", "royal_tree_e", "binary_functions", "hello", *unseen):
+        seeds = range(1, 3 if quick else 61)
         medians = [
             statistics.median(
                 solve(name, seed=seed, lookahead=ahead).solved_at or math.inf for seed in seeds
@@ -199,7 +200,7 @@ def lookahead(quick):
             for ahead in (0, 112, 160)
         ]
         ratios = " and ".join(f"{each / medians[0]:.2f}" for each in medians[1:])
-        print(f"{name}: {medians[0]:,.0f}, and {ratios} times that", flush=True)
+        print(f"{Path(name).stem}: {medians[0]:,.0f}, and {ratios} times that", flush=True)
 
 
 @contextmanager
