@@ -1,6 +1,7 @@
 """Ctrl-C. It is noted, and acted on between two steps, so that it never leaves work half done."""
 
 import math
+import os
 import signal
 import threading
 from contextlib import ExitStack
@@ -21,7 +22,7 @@ class Interruption:
         self.forced = False  # it has raised KeyboardInterrupt all the same
         self._names = ("SIGINT", "SIGTERM", "SIGHUP") if terminating else ("SIGINT",)
         self._pressed_at, self._passed_on = math.inf, False
-        self._undo = ExitStack()
+        self._undo, self._pid = ExitStack(), os.getpid()
 
     @property
     def pressed(self) -> bool:
@@ -45,7 +46,10 @@ class Interruption:
             self._passed_on = True
             raise KeyboardInterrupt
 
-    def _note(self, *_: object) -> None:
+    def _note(self, number: int, _: object) -> None:
+        if os.getpid() != self._pid:  # a fork has inherited this handler
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
         self._pressed_at = min(self._pressed_at, monotonic())
         self.forced = self.deferring and monotonic() > self._pressed_at + PATIENCE
         if self.forced or not self.deferring:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -130,10 +129,10 @@ class TrialLog:
         if problem.takes != "text":  # its score may depend on its batch or its derivation
             return
         program = parse_program(problem.grammar, trial.program).population()
-        settings, noise = Settings(seed=trial.seed), math.nan if problem.noisy else None
+        settings, calls = Settings(seed=trial.seed), 1 if problem.noisy else None
         with closing(Evaluators(problem, settings, None, None, Cutoff(Interruption()))) as each:
             change = changed_score(
-                program, np.array([[trial.fitness]], float), each.rescore, noise=noise
+                program, np.array([[trial.fitness]], float), each.rescore, calls=calls
             )
         if change:
             raise InputError(

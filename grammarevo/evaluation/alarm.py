@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from time import monotonic, process_time
 from traceback import walk_tb
+from types import FrameType
 from typing import Any, NamedTuple
 
 import psutil
@@ -41,11 +42,17 @@ class Limits(NamedTuple):
 
     seconds: float = math.inf
     busy_seconds: float = math.inf
+    own_seconds: float = 0.0  # outside evolved code it gets this much work, if that is more
+
+    @property
+    def lenient(self) -> "Limits":
+        """The limits of a call that is not known to be in evolved code."""
+        return Limits(self.seconds, max(self.busy_seconds, self.own_seconds))
 
     @property
     def tick(self) -> float:
         """How often to look at such a call."""
-        return min(max(min(self) / 8, SHORTEST_TICK), LONGEST_TICK)
+        return min(max(min(self.seconds, self.busy_seconds) / 8, SHORTEST_TICK), LONGEST_TICK)
 
 
 class Cause(Enum):
@@ -159,15 +166,16 @@ class Alarm:
         """Give the signal and the timer back."""
         self._undo.close()
 
-    def _due(self) -> Stop | None:
+    def _due(self, in_program: bool = False) -> Stop | None:
         if not (started := self.board[STARTED]):
             return None
         if self.cancelled() and not self.stop:
             return Stop(Cause.CANCELLED, int(self.board[INDEX]), monotonic() - started)
-        return self.stop or self.monitor.overrun(self.limits)  # a call may have caught the first
+        limits = self.limits if in_program else self.limits.lenient
+        return self.stop or self.monitor.overrun(limits)  # a call may have caught the first
 
-    def _on_tick(self, *_: object) -> None:
-        if stop := self._due():
+    def _on_tick(self, _: int, frame: FrameType | None) -> None:
+        if stop := self._due(frame is not None and is_evolved(frame.f_code.co_filename)):
             self.stop, self.until, self.raised = stop, 0.0, Stopped()
             raise self.raised
 

@@ -15,6 +15,7 @@ from grammarevo.evaluation.alarm import Limits, Stop
 from grammarevo.evaluation.calls import Outcomes
 
 FIRST = 10.0  # seconds; enough for a call that imports or compiles something
+CAUTIOUS = 30.0  # the same, where a call that is stopped half way through that can't be undone
 SHORTEST = 0.01
 PATIENCE = 20.0  # for a second try of a call that looks like an endless loop
 LONG_PATIENCE = 1_200.0  # for any other
@@ -26,11 +27,17 @@ class Allowance:
     """The limits of one function's calls. With a `timeout` they are fixed, and nothing is retried.
 
     `time` is the run's limit. `first` is given for a function that the search does not depend on.
+    With `lasting`, no fresh worker replaces the process in which a call was stopped.
     """
 
     def __init__(
-        self, timeout: float | None, time: float = math.inf, first: float | None = None
+        self,
+        timeout: float | None,
+        time: float = math.inf,
+        first: float | None = None,
+        lasting: bool = False,
     ) -> None:
+        self.lasting = lasting
         self.timeout, self.began = timeout, monotonic()
         self.first = first or min(FIRST, time / 8)
         self.patience = first or min(PATIENCE, time / 4)
@@ -51,7 +58,9 @@ class Allowance:
         busy = max(self.first * 0.5**self.stops + self.seconds / (1 + self.stops), SHORTEST)
         if self.waits and self.varied:
             return Limits(max(busy, SLOWER * self.slowest, 1.0), busy)
-        return Limits(max(self._long(), busy), busy)
+        # Until something is known to hang, a slow call may be loading data or importing.
+        own = CAUTIOUS if self.lasting else FIRST * (not self.returned)
+        return Limits(max(self._long(), busy), busy, 0 if self.futile else own * 0.25**self.stops)
 
     def retry(self, stop: Stop) -> Limits | None:
         """The limits of another try of a stopped call, or None to give it up."""
@@ -64,13 +73,19 @@ class Allowance:
         # Where all that returned scored alike, those were rejections, and the slow calls matter.
         if not hangs and (stop.in_library or not stop.busy or (self.returned and not self.varied)):
             busy = max(busy, self._long())
-        if busy < 2 * stop.seconds:
+        if stop.seconds >= LONG_PATIENCE and self.returned:
             return None
+        busy = max(busy, 2 * stop.seconds)
         return Limits(busy if hangs else max(busy, self._long()), busy)
 
     def hangs(self, stop: Stop) -> bool:
         """Whether second tries from this line have mostly been in vain."""
         return self.futile[stop.place] > self.scored[stop.place]
+
+    @property
+    def wary(self) -> bool:
+        """Whether a stopped call may well have been setting something up, and not looping."""
+        return self.timeout is None and not self.futile
 
     def trusts(self, stop: Stop) -> bool:
         """Whether they have mostly given scores."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from time import monotonic
 from typing import Any
 
-from grammarevo.errors import excerpt
+from grammarevo.errors import RunError, excerpt
 from grammarevo.evaluation.alarm import Cause, Limits, Stop
 from grammarevo.evaluation.allowance import Allowance
 from grammarevo.evaluation.calls import HEARTBEAT, STOPPED, TIMEOUT, Failure, Outcomes, Request
@@ -28,6 +28,7 @@ class _Span:
     stop: int
     request: Request = field(compare=False)
     stopped: Stop | None = field(default=None, compare=False)  # how its last try ended
+    early: bool = field(default=False, compare=False)  # that was before any two scores differed
     began: float = field(default=0.0, compare=False)
 
     def program(self, index: int = 0) -> str:
@@ -112,7 +113,12 @@ class FunctionEvaluator:
         nodes = request.programs
         trees = self.takes == "tree"
         programs = (nodes.productions, nodes.values, nodes.offsets) if trees else nodes.texts()
-        task = Task(_call, (self.role, limits, programs, request.cases, request.episodes), limits)
+        task = Task(
+            _call,
+            (self.role, limits, programs, request.cases, request.episodes),
+            limits,
+            self.allowance.wary,
+        )
         span.began, self.running[task] = monotonic(), span
         self.executor.start(task)
 
@@ -130,6 +136,7 @@ class FunctionEvaluator:
             reached += len(outcomes.fitness)
             pace = max(outcomes.seconds / len(outcomes.fitness), 1e-7)
             self.pace = max(pace, min(self.pace, LONGEST_TASK) / 16)
+            self._check_retry(span.stopped if span.early else None, outcomes)
             self.allowance.note_outcomes(outcomes, span.stopped)
         if stop is None:
             self._requeue(span, reached, span.stop)
@@ -144,10 +151,21 @@ class FunctionEvaluator:
             self._requeue(span, call.first, call.stop)
         elif stop.cause is Cause.TIME and self.allowance.timeout is None:
             self.allowance.note_stop(stop, span.stopped)
+            call.early = not self.allowance.varied
             self.set_aside.append(call)
         else:
             found += self._fail(call, stop)
         return found
+
+    def _check_retry(self, stop: Stop | None, outcomes: Outcomes) -> None:
+        """A second try that is quicker than the first was helped by what the first left behind."""
+        allowance = self.allowance
+        if stop and allowance.lasting and allowance.wary and outcomes.seconds < stop.seconds / 2:
+            raise RunError(
+                f"A call was stopped after {stop.seconds:.0f} s, in {stop.place}, but then took "
+                f"{outcomes.seconds:.2g} s. It may have left its set-up half done, which would "
+                "make later scores wrong. Do it as the module loads, or give a timeout of inf."
+            )
 
     def _next_retry(self) -> tuple[_Span, Limits] | None:
         """A call to try again. Until one such try pays, they go singly, and after the others."""
@@ -163,7 +181,7 @@ class FunctionEvaluator:
                 self.set_aside.remove(span)
                 self._notice(
                     f"A call was stopped after {stop.seconds:.2g} s, in {stop.place}. In case it "
-                    f"is only slow, it now gets {min(limits):,.0f} s. The program is: "
+                    f"is only slow, it now gets {limits.busy_seconds:,.0f} s. The program is: "
                     + span.program()
                 )
                 return span, limits
@@ -203,7 +221,9 @@ class FunctionEvaluator:
     def _mention_long_calls(self) -> None:
         now, usual = monotonic(), 20 * self.allowance.slowest
         for task, span in self.running.items():
-            busy = task.limits.busy_seconds  # a call that is still running after that is waiting
+            busy = (
+                task.limits.lenient.busy_seconds
+            )  # a call that is still running after that is waiting
             long = max(LONG_CALL, usual, 2 * busy if busy < math.inf else 0)
             if not span.stopped and now - span.began > long:
                 self._notice(

@@ -34,6 +34,7 @@ class Task:
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
     limits: Limits = field(default_factory=Limits)
+    fragile: bool = False  # a worker is replaced if one of these calls is stopped in it
 
 
 class Executor(Protocol):

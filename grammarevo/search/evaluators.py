@@ -1,18 +1,21 @@
 """Choosing where a run's calls are made, from its problem and its options."""
 
 import math
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
+from functools import partial
 from time import sleep
 from typing import Any
 
 import numpy as np
 
+from grammarevo.errors import InputError
 from grammarevo.evaluation.allowance import Allowance
 from grammarevo.evaluation.calls import HEARTBEAT, Evaluator, Request
 from grammarevo.evaluation.compiled import CompiledFitness, RemoteEvaluator, ThreadEvaluator
 from grammarevo.evaluation.dispatch import FunctionEvaluator
 from grammarevo.evaluation.executors import Executor, InProcess
 from grammarevo.evaluation.workers.pool import worker_count
+from grammarevo.evaluation.workers.sources import own_sources
 from grammarevo.evaluation.workers.spreading import open_workers
 from grammarevo.problems.problem import Problem
 from grammarevo.programs.arrays import Floats, Integers
@@ -27,7 +30,8 @@ class Evaluators:
     """The evaluators of a problem's functions, which share one executor.
 
     `fitness` is the search's. `reference` calls the fitness on one text at a time, even if it is
-    compiled. With `isolated`, the calls are made in a worker unless `workers` is 0.
+    compiled. With `isolated`, the calls are made in a worker if the problem can be
+    moved to one as it stands.
     """
 
     def __init__(
@@ -46,17 +50,21 @@ class Evaluators:
         compiled = problem.fitness if isinstance(problem.fitness, CompiledFitness) else None
         functions = problem.functions(settings.seed or 0)
         timed = problem.timeout is not None and problem.timeout < math.inf
-        processes = int(isolated or timed) if workers is None else workers
-        self.executor: Executor
-        if cluster is None and (compiled or not processes):
-            self.executor = InProcess(functions, cutoff)
-        else:
-            self.executor = open_workers(
-                functions, [problem], processes, cluster, self.notices.append
-            )
+        processes = int(timed) if workers is None else workers
+        start = partial(
+            open_workers, functions, [problem], cluster=cluster, notify=self.notices.append
+        )
+        self.executor: Executor = InProcess(functions, cutoff)
+        if cluster is not None or (processes and not compiled):
+            self.executor = start(processes)
+        elif isolated and workers is None and not compiled and not _acts_at_exit(problem):
+            with suppress(InputError):  # it holds something that only this process can use
+                self.executor = start(1, copy_only=True)
         self._closing.callback(self.executor.close)
         self.start_up = self.executor.start_up
-        allowance = Allowance(problem.timeout, settings.time or math.inf)
+        allowance = Allowance(
+            problem.timeout, settings.time or math.inf, lasting=isinstance(self.executor, InProcess)
+        )
         self.reference = self._of("fitness", problem.takes, allowance)
         self.fitness: Evaluator = self.reference
         if compiled and cluster is not None:
@@ -108,3 +116,9 @@ class Evaluators:
 
     def _of(self, role: str, takes: str, allowance: Allowance) -> FunctionEvaluator:
         return FunctionEvaluator(self.executor, role, takes, allowance, self.notices.append)
+
+
+def _acts_at_exit(problem: Problem) -> bool:
+    """Whether its code may read at exit what the fitness has collected in this process."""
+    sources = own_sources({"": problem.origin.path}).values() if problem.origin else ()
+    return any(b"atexit" in source.text for source in sources)

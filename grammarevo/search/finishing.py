@@ -63,10 +63,11 @@ class Finishing:
             yield RETEST, noise.retests(min(self._room() - kept_back, step))
         winner, front = state.winner().programs, state.front().programs
         calls = min(self._room(), SOLVED_ESTIMATE if state.solution else LARGEST_ESTIMATE)
-        # The other trade-offs share a quarter of the calls, and need two each.
-        others = np.arange(len(front) - 1)[::-1][: calls // 8]
-        turns = np.zeros(calls, np.int64)
-        turns[3::4] = np.resize(1 + others, len(turns[3::4])) if len(others) else 0
+        # The other trade-offs share a quarter of the calls, or half with several objectives.
+        turns, every = np.zeros(calls, np.int64), 2 if self.algorithm.setup.objectives else 4
+        shared = turns[every - 1 :: every]
+        others = np.arange(len(front) - 1)[::-1][: len(shared) // 2]
+        shared[:] = np.resize(1 + others, len(shared)) if len(others) else 0
         programs = Population.join([winner, front])
         for start in range(0, calls, step):
             yield ESTIMATE, programs.take(turns[start : start + step])

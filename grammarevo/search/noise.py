@@ -86,9 +86,11 @@ class Tally:
         columns = counts, means, group_sums(which, scatter), worst, failures
         return Tally(programs.take(firsts), self.by_tree, *columns)
 
-    def scores(self) -> Scores:
-        """The mean scores; infinite for a program that fails too often to rely on."""
-        unreliable = self.failures > FLAKY * (self.counts + self.failures)
+    def scores(self, doubt: float = 0.0) -> Scores:
+        """The mean scores; infinite for a program that fails too often, by so many deviations."""
+        calls = self.counts + self.failures
+        unreliable = self.failures > FLAKY * calls + doubt * np.sqrt(FLAKY * (1 - FLAKY) * calls)
+        unreliable |= self.counts == 0
         means = np.where(np.isnan(self.means) | unreliable[:, None], np.inf, self.means)
         return Scores(means[:, 0], means[:, 1:])
 

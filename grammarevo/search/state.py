@@ -129,6 +129,8 @@ class State:
             self.enter(programs, scores)
         if batch.purpose == SEARCH:
             self._end_generation(batch, scores, seconds)
+            if batch.cases is None:
+                self._keep_sample(batch, scores.costs)
         elif batch.purpose == CHECK:
             self.checked = float(scores.costs[0])
             self.negative_errors |= bool((scores.errors < 0).any())
@@ -221,13 +223,18 @@ class State:
             self._mark(batch.programs, scores, seconds)
         if self.noise and self.noise.contenders:
             self.noise.owed += RETEST_SHARE * len(batch.programs)
-        # Where the front's scores can't be had again, keep some calls that can.
+
+    def _keep_sample(self, batch: Batch, costs: Floats) -> None:
+        """Where the front's scores can't be had again, keep the best calls that can."""
         whole = self.takes == "batch"
         repeatable = batch.episodes is not None or (whole and not self.noise)
-        if repeatable and batch.cases is None and batch.complete and len(batch.fresh):
-            fresh = batch.fresh if whole else batch.fresh[:SAMPLED_CALLS]
-            calls = batch.request(0, len(fresh))
-            self.sample = Sample(calls.programs, calls.episodes, scores.costs[fresh])
+        if not (repeatable and batch.complete and np.isfinite(costs).any()):
+            return
+        if self.sample is None or np.nanmin(costs) < np.nanmin(self.sample.costs):
+            best = costs[batch.fresh].argsort(kind="stable")[:SAMPLED_CALLS]
+            kept = batch.fresh if whole else batch.fresh[best]
+            episodes = None if batch.episodes is None else batch.episodes[kept]
+            self.sample = Sample(batch.programs.take(kept), episodes, costs[kept])
 
     def _mark(self, programs: Population, scores: Scores, seconds: float) -> None:
         """Add the best so far and a generation's means to the history, which thins itself."""

@@ -8,11 +8,12 @@ import numpy as np
 from grammarevo.errors import GrammarevoError, RunError
 from grammarevo.evaluation.calls import STOPPED
 from grammarevo.models.learned import as_grammar
+from grammarevo.operators.selection import pareto_order
 from grammarevo.programs.population import Population
 from grammarevo.programs.scores import Scores
 from grammarevo.programs.tree import trees
 from grammarevo.search.front import Front
-from grammarevo.search.noise import Noise
+from grammarevo.search.noise import DOUBT, Noise
 from grammarevo.search.result import Candidate, Result
 from grammarevo.search.run import Run
 
@@ -32,8 +33,9 @@ def summarise(run: Run) -> Result:
         winner = front.best()  # the solution itself may be dominated
     best, others = _candidates(run, winner)[-1], _candidates(run, front)
     if state.noise and len(state.noise.estimates):
-        best, *others = _estimated(run, state.noise)
-        others.sort(key=lambda each: -each.fitness * run.state.signs[0])
+        best, *estimated = _estimated(run, state.noise)
+        others = [*({each.program: each for each in others + estimated}).values()]
+        others = _undominated(run, [each for each in others if each.program != best.program], best)
     others = [each for each in others if each.program != best.program]
     if not problem.objectives:
         others = [each for each in others if each.size < best.size]
@@ -96,9 +98,21 @@ def _candidates(run: Run, front: Front) -> list[Candidate]:
 
 def _estimated(run: Run, noise: Noise) -> list[Candidate]:
     """The final programs by their new scores alone, the winner first."""
-    candidates = _scored(run, noise.estimates.programs, noise.estimates.scores())
+    candidates = _scored(run, noise.estimates.programs, noise.estimates.scores(DOUBT))
     errors = [each if math.isfinite(each) else None for each in noise.stated_errors().tolist()]
     return [replace(each, standard_error=error) for each, error in zip(candidates, errors)]
+
+
+def _undominated(run: Run, others: list[Candidate], best: Candidate) -> list[Candidate]:
+    """Those that are still trade-offs by the scores that will be shown, worst first."""
+    everyone = [best, *others]
+    rows = np.array([[*each.objectives.values()] or [each.fitness] for each in everyone])
+    rows *= run.state.signs
+    if not run.problem.objectives:
+        rows = np.column_stack([rows, [each.size for each in everyone]])
+    order, count = pareto_order(rows, len(rows))
+    kept = sorted(set(order[:count].tolist()) - {0}, key=lambda place: -rows[place, 0])
+    return [everyone[place] for place in kept]
 
 
 def _scored(run: Run, programs: Population, scores: Scores) -> list[Candidate]:

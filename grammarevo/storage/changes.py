@@ -40,42 +40,44 @@ def describe(problem: Problem) -> dict[str, Any]:
     }
 
 
+def calls_behind(evaluations: int) -> int:
+    """The fewest calls in the final estimate of a noisy run of this length."""
+    return min(max(evaluations // 100, 1), 25)
+
+
 def changed_score(
     programs: Population,
     saved: Floats,
     rescore: Rescore,
     episodes: Integers | None = None,
     whole: bool = False,
-    noise: float | None = None,
+    calls: int | None = None,
 ) -> str | None:
     """Score programs again, and describe a score that has changed. `saved` has a row for each.
 
     A difference is no change if repeated calls differ as much. With `whole`, they are repeated as
-    one batch. `noise` is the standard error of a saved score of a noisy fitness, or NaN if unknown.
+    one batch. For a noisy fitness, each saved score is a mean of at least so many `calls`.
     """
     now = rescore(programs, episodes)[:, : saved.shape[1]]
     same = np.isclose(saved, now, rtol=TOLERANCE, atol=0, equal_nan=True)
     for place, column in np.argwhere(~same)[:1]:
-        was, count = saved[place, column], REPEATS if noise is None else NOISY_REPEATS
+        was, count = saved[place, column], REPEATS if calls is None else NOISY_REPEATS
         if whole:
             again = np.array([rescore(programs, episodes)[place, column] for _ in range(count)])
         else:
             which = np.full(count, place)
-            own = None if episodes is None else episodes[which]
+            own = np.arange(count) + 1 if episodes is None else episodes[which]
             again = rescore(programs.take(which), own)[:, column]
         scores = np.append(again, now[place, column])
-        if noise is not None and not math.isfinite(was):  # it failed too often to have a mean
+        if calls is not None and not math.isfinite(was):  # it failed too often to have a mean
             return None
         scores = scores[np.isfinite(scores)]
         if len(scores) > 1 and math.isfinite(was):
             spread = scores.std(ddof=1)
-            # Thirty calls can miss a rare outcome, so a mean of unknown error is given a margin.
-            own_error = (
-                spread if noise is None else noise if noise >= 0 else max(spread, abs(was) / 20)
-            )
-            if abs(scores.mean() - was) <= DOUBT * math.hypot(
-                spread / len(scores) ** 0.5, own_error
-            ):
+            error = spread * math.sqrt(1 / len(scores) + 1 / (calls or 1))
+            if calls and not spread:  # so few calls can miss a rare outcome
+                error = max(abs(was), abs(scores[0]), 1) / len(scores)
+            if abs(scores.mean() - was) <= DOUBT * error:
                 return None
         text = excerpt(programs.part(place, place + 1).texts()[0], 200)
         shown = scores.mean() if len(scores) else now[place, column]

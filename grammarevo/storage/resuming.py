@@ -1,7 +1,6 @@
 """What a saved run lets a resumed one inherit, and what it does not let it change."""
 
 import ast
-import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -20,7 +19,7 @@ from grammarevo.programs.scores import Scores
 from grammarevo.programs.tree import Tree
 from grammarevo.search.result import Result
 from grammarevo.search.run import Run
-from grammarevo.storage.changes import Rescore, changed_score, plain_data
+from grammarevo.storage.changes import Rescore, calls_behind, changed_score, plain_data
 from grammarevo.storage.saved import RUN_FILE, grammar_from, load_run
 
 BUDGET = ("evaluations", "time")
@@ -131,8 +130,8 @@ def check_scores(folder: Path, result: Result, run: Run, rescore: Rescore) -> No
         front = result.front[::-1][:count]
         programs = Population.join([each.tree.population() for each in front])
         saved = np.array([[*each.objectives.values()] or [each.fitness] for each in front], float)
-        noise = (result.best.standard_error or math.nan) if problem.noisy else None
-        change = changed_score(programs, saved, rescore, noise=noise)
+        calls = 1 if result.standard_error is None else calls_behind(result.evaluations)
+        change = changed_score(programs, saved, rescore, calls=calls if problem.noisy else None)
     if change:
         refuse(folder, f"the fitness or its data has changed: {change}")
 

@@ -29,6 +29,7 @@ def _warm():
 @pytest.fixture
 def impatient(monkeypatch):
     monkeypatch.setattr(allowance, "FIRST", 0.1)
+    monkeypatch.setattr(allowance, "CAUTIOUS", 0.1)
     monkeypatch.setattr(allowance, "PATIENCE", 0.5)
     monkeypatch.setattr(allowance, "LONG_PATIENCE", 60)
 
@@ -115,6 +116,29 @@ def test_hangs_on_one_line_do_not_cost_the_slow_calls_on_another():
 
     result = solve(DIGITS, fitness, seed=1)
     assert (result.program, kinds(result)) == ("13", {"Stopped": 7})
+
+
+@pytest.mark.usefixtures("impatient")
+def test_a_slow_set_up_that_is_stopped_never_gives_wrong_scores(monkeypatch):
+    data = []
+
+    def fitness(program):
+        for number in range(0 if data else 30):
+            data.append(spin(0.01) or number)
+        return abs(int(program) - max(data))
+
+    assert solve("<n> ::= <int:0..39>", fitness, workers=1, seed=1).program == "29"
+    with pytest.raises(RunError, match="set-up half done"):
+        solve("<n> ::= <int:0..39>", fitness, seed=1)
+    monkeypatch.setattr(allowance, "CAUTIOUS", 30)
+    data.clear()
+    assert solve("<n> ::= <int:0..39>", fitness, seed=1).program == "29"
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_short_time_limit_lets_the_first_call_end(workers):
+    result = solve(DIGITS, lambda program: spin(0.5) or 1, time=0.2, workers=workers)
+    assert (result.fitness, result.failures) == (1, [])
 
 
 @pytest.mark.parametrize("workers", [0, 1])

@@ -386,6 +386,20 @@ def test_noise_is_told_apart_from_a_change():
         run(5, evaluations=1_000, resume=True)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_fitness_with_rng_is_checked_by_calls_that_depend_on_the_data(seed):
+    def run(goal, evaluations, resume):
+        def fitness(program, rng):
+            return 1e6 if len(program) % 7 else abs(eval(program) - goal) + rng.normal()
+
+        return solve(GRAMMAR, fitness, evaluations=evaluations, out="run", resume=resume, seed=seed)
+
+    run(99, 8, False)
+    assert run(99, 300, True).evaluations == 300
+    with pytest.raises(InputError, match="data has changed"):
+        run(99.01, 400, True)
+
+
 def test_slow_calls_are_saved_as_the_run_goes(monkeypatch):
     monkeypatch.setattr(folder, "SHORTEST_INTERVAL", 0)
     monkeypatch.setattr(folder, "SAVING_SHARE", 1e9)

@@ -21,7 +21,8 @@ from runs_support import (
 )
 
 from grammarevo import InputError, RunError, Search, load_problem, solve
-from grammarevo.evaluation.workers import pool
+from grammarevo.evaluation.workers import pool, spreading
+from grammarevo.evaluation.workers.inheritance import Streams
 from grammarevo.evaluation.workers.spreading import spread_calls
 
 SMALL = {"seed": 2, "population": 30, "evaluations": 400, "max_size": 60}
@@ -187,6 +188,56 @@ def test_a_module_with_threads_of_its_own_is_not_forked():
     assert json.loads(out)["failures"] == []
 
 
+@pytest.mark.parametrize(
+    ("setup", "score"),
+    [
+        ("pool = multiprocessing.Pool(1)", "pool.apply(len, [program])"),
+        ("child = subprocess.Popen('cat', stdin=subprocess.PIPE)", "{None: 1}[child.poll()]"),
+        ("log = gzip.open('log.gz', 'wt')", "log.write(program)"),
+        ("import atexit", "1"),
+    ],
+)
+def test_the_command_leaves_a_fitness_where_it_is_if_it_cannot_be_moved(setup, score):
+    path = write_problem(
+        f"import gzip, multiprocessing, os, subprocess\n{setup}\nhome = os.getpid()\n"
+        f"def fitness(program):\n    assert os.getpid() == home\n    return {score}\n"
+    )
+    out, _ = start_command("solve", path, "--evaluations", 9, "--seed", 1, "--json").communicate()
+    assert json.loads(out)["failures"] == []
+
+
+def test_a_new_worker_does_not_read_the_late_reply_of_a_simulator():
+    Path("simulator.py").write_text(
+        "import sys, time\nfor line in sys.stdin:\n"
+        "    time.sleep(line == '3\\n')\n    print(int(line), flush=True)\n"
+    )
+    path = write_problem(
+        """
+        import subprocess, sys
+        grammar, timeout, maximize = "<n> ::= <int:0..9>", 0.5, True
+        command = [sys.executable, "simulator.py"]
+        simulator = subprocess.Popen(command, stdin=-1, stdout=-1, text=True)
+        def fitness(program):
+            print(program, file=simulator.stdin, flush=True)
+            return int(simulator.stdout.readline())
+        """
+    )
+    out, _ = start_command("solve", path, "--seed", 1, "--json").communicate()
+    assert [json.loads(out)[key] for key in ("program", "fitness")] == ["9", 9]
+
+
+def test_data_drawn_late_from_a_seeded_generator_is_the_same_in_every_worker():
+    path = write_problem(
+        """
+        import functools, time, numpy as np
+        generator = np.random.default_rng(0)
+        goal = functools.cache(lambda: generator.uniform(0, 999))
+        fitness = lambda program: time.sleep(0.002) or abs(eval(program) - goal())
+        """
+    )
+    assert essence(solve(path, workers=2, **SMALL)) == essence(solve(path, **SMALL))
+
+
 def test_the_lookahead_comes_from_the_workers_and_stays_with_the_run():
     keywords = {**SMALL, "population": None}
     solve(GRAMMAR, distance, workers=3, out="run", **keywords)
@@ -213,7 +264,7 @@ def test_workers_go_on_past_a_slow_call():
 
 @pytest.mark.parametrize("forks", [True, False])
 def test_a_timeout_in_python_code_keeps_its_worker(forks, monkeypatch):
-    monkeypatch.setattr(pool, "can_fork", lambda: forks)
+    monkeypatch.setattr(spreading, "forkable", lambda: Streams.find() if forks else None)
     monkeypatch.setattr(pool, "GRACE", 5)
 
     def fitness(program):
@@ -223,7 +274,7 @@ def test_a_timeout_in_python_code_keeps_its_worker(forks, monkeypatch):
             pass
         return int(program)
 
-    result = solve("<n> ::= <int:0..19>", fitness, timeout=0.1, seed=1)
+    result = solve("<n> ::= <int:0..19>", fitness, timeout=0.1, seed=1, initial="1")
     assert (result.program, result.failures[0].count) == ("1", 5)
     assert len(set(lines("pids"))) == 1
 

@@ -50,6 +50,14 @@ def test_the_reported_fitness_comes_from_the_last_calls_alone():
     assert result.standard_error == pytest.approx(scores.std(ddof=1) / 20**0.5)
 
 
+def test_a_noisy_front_keeps_its_trade_offs():
+    def fitness(program, rng):
+        return int(program) + rng.normal(0, 0.1), -int(program) + rng.normal(0, 0.1)
+
+    result = solve("<n> ::= <int:0..29>", fitness, objectives=["a", "b"], evaluations=300, seed=1)
+    assert len(result.front) >= 10 and result.program == "0"
+
+
 def episode(program, rng):
     return distance(program) * rng.exponential()
 

@@ -167,7 +167,9 @@ def _run(pickled: Pickled, run: str, key: str, threads: int, task: Task) -> Any:
         if run not in _runs:
             multiprocessing.current_process().daemon = False  # or it may not have children
             serial = 1 + secrets.randbelow(1 << 62)  # no other machine's workers have these
-            _runs[run] = _RunSlots(pool.Launcher(lambda: pickled, threads, first_serial=serial))
+            _runs[run] = _RunSlots(
+                pool.Launcher(pickled, threads, pickled.noisy, first_serial=serial)
+            )
             # If the run is killed, the scheduler drops its problem, and the workers go with it.
             weakref.finalize(pickled, Thread(target=_close, args=[run]).start).atexit = False
         slots = _runs[run]

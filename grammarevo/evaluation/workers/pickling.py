@@ -10,7 +10,6 @@ import functools
 import io
 import marshal
 import pickle
-import random
 import sys
 import warnings
 from collections import defaultdict
@@ -58,7 +57,7 @@ class Pickled:
     float_errors: Any
     warning_filters: list[Any]
     recursion_limit: int
-    global_generators: tuple[Any, Any]  # the states of `random` and `numpy.random`
+    noisy: bool
 
     def load(self) -> Any:
         """The object. This changes the process, so it is for workers only."""
@@ -75,13 +74,14 @@ class Pickled:
         np.seterr(**self.float_errors)
         warnings.resetwarnings()
         warnings.filters.extend(self.warning_filters)  # type: ignore[attr-defined]
-        random.setstate(self.global_generators[0])
-        np.random.set_state(self.global_generators[1])
         return contents
 
 
-def pack(contents: Any, problems: Sequence[Any]) -> Pickled:
-    """Pickle an object that holds the functions of these problems."""
+def pack(contents: Any, problems: Sequence[Any], copy_only: bool = False) -> Pickled:
+    """Pickle an object that holds the functions of these problems.
+
+    With `copy_only`, it is an error if the worker would have to run the modules instead.
+    """
     pickles: list[bytes] = []
     modules: dict[str, Path] = {}
     for by_value in (True, False):
@@ -90,7 +90,7 @@ def pack(contents: Any, problems: Sequence[Any]) -> Pickled:
         try:
             pickler.dump(contents)
         except Exception as error:  # pickling runs the objects' own code, so it may raise anything
-            if by_value or pickles:
+            if (by_value and not copy_only) or pickles:
                 continue
             raise InputError(
                 f"The fitness can't be sent to a worker process: {error}. Make that object "
@@ -101,8 +101,7 @@ def pack(contents: Any, problems: Sequence[Any]) -> Pickled:
             pickles.append(stream.getvalue())
     filters = [each for each in warnings.filters if each[2].__module__ == "builtins"]
     settings = np.geterr(), filters, sys.getrecursionlimit()
-    generators = random.getstate(), np.random.get_state()
-    return Pickled(pickles, own_sources(modules), *settings, generators)
+    return Pickled(pickles, own_sources(modules), *settings, any(each.noisy for each in problems))
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,6 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 from multiprocessing.connection import wait
@@ -24,7 +23,7 @@ from grammarevo.evaluation.calls import CRASH, Failure
 from grammarevo.evaluation.executors import Task
 from grammarevo.evaluation.function import Report
 from grammarevo.evaluation.workers import reaper, worker
-from grammarevo.evaluation.workers.inheritance import Streams, can_fork, forking
+from grammarevo.evaluation.workers.inheritance import Streams, forking
 
 MOST_WORKERS = 1_024
 GRACE = 0.04  # seconds past its limit in which a worker may stop a call by itself
@@ -54,20 +53,23 @@ def worker_count(workers: Any, cluster: Any) -> int | None:
 class Launcher:
     """Starts workers, and sees that none outlives this process.
 
-    `pickled` gives what their tasks share, in a form for new processes. One worker that stands in
-    for this process is a fork instead, where that is safe: it starts at once, with all that the
-    fitness has here. Several forks would share the positions of open files.
+    `shared` is what their tasks share. Given this process's `streams`, the one worker is a fork.
+    Otherwise `shared` is `Pickled`, for new processes. With `noisy`, no two draw alike.
     """
 
     def __init__(
-        self, pickled: Callable[[], Any], size: int, shared: Any = None, first_serial: int = 0
+        self,
+        shared: Any,
+        size: int,
+        noisy: bool,
+        streams: Streams | None = None,
+        first_serial: int = 0,
     ) -> None:
-        self.shared, self.size, self.serials = shared, size, count(first_serial)
-        self.forks = shared is not None and size == 1 and can_fork()
-        self.streams = Streams.find() if self.forks else Streams([], [])
+        self.shared, self.size, self.noisy, self.streams = shared, size, noisy, streams
+        self.forks, self.serials = streams is not None, count(first_serial)
         self.folders: list[Path] = []
         if not self.forks:
-            contents = pickle.dumps(pickled())
+            contents = pickle.dumps(shared)
             try:
                 self.folders.append(Path(tempfile.mkdtemp(prefix="grammarevo-")))
                 (self.folders[0] / "shared").write_bytes(contents)
@@ -85,12 +87,13 @@ class Launcher:
         """A new worker's process, this end of its pipe, and the memory of its board."""
         (ours, theirs), serial = multiprocessing.Pipe(), next(self.serials)
         process: Any
-        if self.forks:
+        if self.streams:
             memory = worker.map_board(None)
             self.streams.flush()  # or both processes would write what is buffered
             inherited = (self.streams, random.getstate(), [ours, self.reaper.stdin])
             process = multiprocessing.get_context("fork").Process(
-                target=worker.run_forked, args=(theirs, memory, self.shared, serial, *inherited)
+                target=worker.run_forked,
+                args=(theirs, memory, self.shared, serial, self.noisy, *inherited),
             )
         else:
             from loky.backend.process import LokyProcess  # needs no `__main__` guard in a script
@@ -101,7 +104,7 @@ class Launcher:
             names = [*(f"{each}_NUM_THREADS" for each in THREAD_LIMITS), "VECLIB_MAXIMUM_THREADS"]
             process = LokyProcess(
                 target=worker.run_spawned,
-                args=(theirs, board, board.with_name("shared"), serial),
+                args=(theirs, board, board.with_name("shared"), serial, self.noisy),
                 env={name: os.environ.get(name, threads) for name in names},
             )
         with forking():
@@ -134,6 +137,7 @@ class Slot:
         """Start its worker, which says when it is ready."""
         self.process, self.pipe, self.memory = self.launcher.launch()
         self.board, self.ready = memoryview(self.memory).cast("d"), False
+        self.warm = False  # a call has returned in it
         self.monitor = Monitor(self.board, self.process.pid)
 
     def start(self, task: Task) -> None:
@@ -155,7 +159,7 @@ class Slot:
                 return self._receive(task, self.pipe.recv())
             # The pipe does not show a death while a descendant keeps it open.
             alive = self.process.exitcode is None
-            if alive and not (result := self.monitor.overrun(task.limits, GRACE)):
+            if alive and not (result := self.monitor.overrun(task.limits.lenient, GRACE)):
                 return None
         started, index = self.board[STARTED], int(self.board[INDEX])
         self.process.join(0 if result else GRACE)
@@ -179,9 +183,15 @@ class Slot:
             self.start(task)
             return None
         self.task, self.false_starts = None, 0
-        stop = result.stop if isinstance(result, Report) else None
-        # A call that was talking to another process has left that exchange half done.
-        if stop and stop.cause is not Cause.FAILED and (not stop.busy or self._has_children()):
+        outcomes, stop = result if isinstance(result, Report) else (None, None)
+        self.warm |= outcomes is not None
+        # A stopped call may have left half done some set-up, or an exchange with another process.
+        stopped = stop and stop.cause is not Cause.FAILED
+        if (
+            stop
+            and stopped
+            and (task.fragile or not self.warm or not stop.busy or self._has_children())
+        ):
             self.kill()
         return task, result
 

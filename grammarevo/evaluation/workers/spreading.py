@@ -1,9 +1,8 @@
 """Choosing an executor of workers, and spreading long calls, such as whole runs, over one."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
-from functools import partial
 from time import monotonic
 from typing import Any
 from warnings import warn
@@ -12,32 +11,41 @@ from grammarevo.errors import RunError
 from grammarevo.evaluation.alarm import STARTED, Stop
 from grammarevo.evaluation.calls import HEARTBEAT
 from grammarevo.evaluation.executors import Executor, Site, Task
+from grammarevo.evaluation.workers.inheritance import forkable
 from grammarevo.evaluation.workers.pool import Launcher, WorkerPool
 
 
 def open_workers(
-    shared: Any, problems: Iterable[Any], workers: int, cluster: Any, notify: Callable[[str], Any]
+    shared: Any,
+    problems: Sequence[Any],
+    workers: int,
+    cluster: Any,
+    notify: Callable[[str], Any],
+    copy_only: bool = False,
 ) -> Executor:
-    """So many local workers, or a cluster's. Their tasks share this object, from these problems."""
-    pickled = partial(_pickled, shared, problems)
-    if cluster is None:
-        return WorkerPool(Launcher(pickled, workers, shared))
-    from grammarevo.evaluation.workers.cluster import Cluster
+    """So many local workers, or a cluster's. Their tasks share this object, from these problems.
 
-    return Cluster(pickled(), cluster, notify)
-
-
-def _pickled(shared: Any, problems: Iterable[Any]) -> Any:
+    One worker is a fork where that is safe: it starts at once, with all that the fitness has here.
+    Several forks would share the positions of open files. `copy_only` is as in `pack`.
+    """
+    noisy = any(problem.noisy for problem in problems)
+    if workers == 1 and cluster is None and (streams := forkable()):
+        return WorkerPool(Launcher(shared, 1, noisy, streams))
     from grammarevo.evaluation.workers.pickling import pack  # a fork needs none of this
 
-    return pack(shared, list(problems))
+    pickled = pack(shared, problems, copy_only)
+    if cluster is None:
+        return WorkerPool(Launcher(pickled, workers, noisy))
+    from grammarevo.evaluation.workers.cluster import Cluster
+
+    return Cluster(pickled, cluster, notify)
 
 
 def spread_calls(
     function: Callable[[Any, Any], Any],
     shared: Any,
     items: Iterable[Any],
-    problems: Iterable[Any] = (),
+    problems: Sequence[Any] = (),
     workers: int | None = None,
     cluster: Any = None,
 ) -> Generator[tuple[int, Any], None, None]:

@@ -31,13 +31,13 @@ def map_board(path: Path | None) -> mmap.mmap:
         return mmap.mmap(file.fileno(), 0)
 
 
-def run_spawned(pipe: Any, board: Path, pickled: Path, serial: int) -> None:
+def run_spawned(pipe: Any, board: Path, pickled: Path, serial: int, noisy: bool) -> None:
     """The life of a new process, which gets what its tasks share from a file."""
 
     def load() -> Any:
         shared = pickle.loads(pickled.read_bytes()).load()
         if serial:
-            Streams.find().diverge(serial)
+            Streams.find().diverge(serial, noisy)
         return shared
 
     _serve(pipe, map_board(board), load)
@@ -48,6 +48,7 @@ def run_forked(
     board: mmap.mmap,
     shared: Any,
     serial: int,
+    noisy: bool,
     streams: Streams,
     random_state: Any,
     parents_ends: Sequence[Any],
@@ -56,14 +57,11 @@ def run_forked(
     gc.freeze()  # a collection would copy every page of the parent's
     for end in parents_ends:
         end.close()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if getattr(signal.getsignal(number), "__module__", "").startswith("grammarevo"):
-            signal.signal(number, signal.SIG_DFL)
     with suppress(OSError):  # multiprocessing has closed it, but the fitness may ask for input
         sys.stdin = os.fdopen(0, closefd=False)
     random.setstate(random_state)
     if serial:
-        streams.diverge(serial)
+        streams.diverge(serial, noisy)
     _serve(pipe, board, lambda: shared)
     streams.flush()  # a fork ends without closing its files
     Streams.find().flush()
