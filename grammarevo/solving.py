@@ -17,12 +17,11 @@ from grammarevo.evaluation.calls import NOT_A_NUMBER, Evaluator, Request
 from grammarevo.grammar import Grammar
 from grammarevo.interruption import Interruption
 from grammarevo.problems.problem import Problem
-from grammarevo.programs.population import Population
 from grammarevo.programs.tree import Tree
 from grammarevo.search.ask_tell import Search, view_of
 from grammarevo.search.driver import Cutoff, OrderedCalls, drive
 from grammarevo.search.evaluators import Evaluators
-from grammarevo.search.result import Result
+from grammarevo.search.result import Result, population_of
 from grammarevo.search.run import Run
 from grammarevo.search.settings import prepare, traits_of
 from grammarevo.search.summary import summarise
@@ -165,7 +164,7 @@ def _tested(result: Result, run: Run, evaluators: Evaluators) -> Result:
     front, cutoff = result.front[::-1], evaluators.cutoff
     notes, reason = list(result.notes), result.stop_reason
     cutoff.at = max(run.started + run.budget.seconds, monotonic() + TEST_GRACE)
-    request = Request(0, Population.join([each.tree.population() for each in front]))
+    request = Request(0, population_of(front))
     calls = OrderedCalls(evaluators.test(max(TEST_PATIENCE, run.seconds)))
     try:
         found = calls.all_of(request, cutoff)

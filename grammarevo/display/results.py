@@ -204,10 +204,7 @@ class FrontView:
         shown = [result.front[place] for place in places]
         tested = any(each.test is not None for each in shown)
         names = ["size", *(result.best.objectives or ["fitness"]), *["test"] * tested]
-        rows = [
-            [each.size, *(each.objectives.values() or [each.fitness]), *[each.test] * tested]
-            for each in shown
-        ]
+        rows = [[each.size, *each.scores, *[each.test] * tested] for each in shown]
         view, room = Columns(), options.max_width
         for name, column in zip(names, zip(*rows)):
             view.table.add_column(Text(one_line(name, 20)), justify="right", overflow="fold")

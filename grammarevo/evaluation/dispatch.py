@@ -31,9 +31,8 @@ class _Span:
     early: bool = field(default=False, compare=False)  # that was before any two scores differed
     began: float = field(default=0.0, compare=False)
 
-    def program(self, index: int = 0) -> str:
-        call = self.first + index
-        return excerpt(self.request.part(call, call + 1).programs.texts()[0], 300)
+    def program(self) -> str:
+        return excerpt(self.request.part(self.first, self.first + 1).programs.texts()[0], 300)
 
 
 class FunctionEvaluator:
@@ -221,9 +220,8 @@ class FunctionEvaluator:
     def _mention_long_calls(self) -> None:
         now, usual = monotonic(), 20 * self.allowance.slowest
         for task, span in self.running.items():
-            busy = (
-                task.limits.lenient.busy_seconds
-            )  # a call that is still running after that is waiting
+            # A call that is still running after its limit of work is waiting.
+            busy = task.limits.lenient.busy_seconds
             long = max(LONG_CALL, usual, 2 * busy if busy < math.inf else 0)
             if not span.stopped and now - span.began > long:
                 self._notice(

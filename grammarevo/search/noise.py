@@ -135,10 +135,24 @@ class Tally:
         """The tested program whose mean is most standard errors below the goal, if any is below."""
         order, costs = self.standings(), self.scores().costs
         order = order[(self.counts[order] >= TESTED) & (costs[order] <= goal)]
-        margins = ((goal - costs) / self.standard_errors())[
-            order
-        ]  # NaN if it always gives the goal
+        # A program that always gives the goal itself has NaN here, and comes first.
+        margins = ((goal - costs) / self.standard_errors())[order]
         return self.take(order[np.argsort(-np.nan_to_num(margins, nan=np.inf), kind="stable")[:1]])
+
+    def strongest(self) -> "Tally":
+        """The programs worth keeping: the proven, the best looking, and the steadiest."""
+        tally = self.take(self.counts.nonzero()[0])
+        means = tally.scores()
+        by_mean = means.costs.argsort(kind="stable")
+        # The best single scores are those of the noisiest programs, so a merely good one stays too.
+        single = by_mean[tally.counts[by_mean] == 1]
+        good = single[len(single) // 4 :][:1]
+        orders = (tally.standings(), by_mean, tally.steadiest(), good)
+        kept = np.unique(np.concatenate([order[:CONTENDERS] for order in orders]))
+        if means.errors.size:
+            order, undominated = pareto_order(means.errors, 4 * CONTENDERS)
+            kept = np.union1d(kept, order[:undominated])
+        return tally.take(kept)
 
     def standings(self) -> Integers:
         """The programs from best to worst. One that is barely tested can't pass one that is."""
@@ -161,30 +175,15 @@ class Noise:
     setback: float = 0.0  # the most that any contender's score has been worse than its mean
     outlier: float = 0.0  # the same, of scores that the contender's others gave no sign of
 
-    def with_scores(self, programs: Population, scores: Scores) -> Tally:
-        """The contenders after these scores: the proven, the best looking, and the steadiest."""
-        tally = self.contenders.add(programs, scores)
-        tally = tally.take(tally.counts.nonzero()[0])
-        means = tally.scores()
-        by_mean = means.costs.argsort(kind="stable")
-        # The best single scores are those of the noisiest programs, so a merely good one stays too.
-        single = by_mean[tally.counts[by_mean] == 1]
-        good = single[len(single) // 4 :][:1]
-        orders = (tally.standings(), by_mean, tally.steadiest(), good)
-        kept = np.unique(np.concatenate([order[:CONTENDERS] for order in orders]))
-        if means.errors.size:
-            order, undominated = pareto_order(means.errors, 4 * CONTENDERS)
-            kept = np.union1d(kept, order[:undominated])
-        return tally.take(kept)
-
     def add(self, programs: Population, scores: Scores) -> None:
         """Take in scores that may go towards choosing the leader."""
         # Before any is dropped, since a bad score is what drops a contender.
-        known = self.contenders.add(programs, scores).take(np.arange(len(self.contenders)))
+        tally = self.contenders.add(programs, scores)
+        known = tally.take(np.arange(len(self.contenders)))
         setbacks = known.setbacks()
         self.setback = max(self.setback, setbacks.max(initial=0))
         self.outlier = max(self.outlier, setbacks[known.has_outlier()].max(initial=0))
-        self.contenders = self.with_scores(programs, scores)
+        self.contenders = tally.strongest()
 
     def next_batch(self, evaluations: int) -> tuple[str, Population] | None:
         """The calls that are due, if any are."""

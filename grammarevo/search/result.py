@@ -1,11 +1,13 @@
 """What a run found, as plain data."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from grammarevo.grammar import Grammar
 from grammarevo.models.learned import ProbabilityTable
+from grammarevo.programs.population import Population
 from grammarevo.programs.tree import Tree
 
 
@@ -20,6 +22,16 @@ class Candidate:
     objectives: dict[str, float]  # empty for a single fitness
     test: float | None = None  # the score on held-out data
     standard_error: float | None = None
+
+    @property
+    def scores(self) -> list[float]:
+        """Its objectives, or its fitness alone."""
+        return [*self.objectives.values()] or [self.fitness]
+
+
+def population_of(candidates: Sequence[Candidate]) -> Population:
+    """Their programs, in order."""
+    return Population.join([each.tree.population() for each in candidates])
 
 
 @dataclass(frozen=True)

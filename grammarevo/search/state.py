@@ -81,7 +81,7 @@ class State:
             return front_of(self.noise.contenders) if self.noise else self.archive
         scores = batch.scores(self.cache)
         if self.noise:
-            return front_of(self.noise.with_scores(batch.programs, scores))
+            return front_of(self.noise.contenders.add(batch.programs, scores).strongest())
         return self.archive.add(batch.programs, scores)
 
     def winner(self) -> Front:

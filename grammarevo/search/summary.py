@@ -34,9 +34,12 @@ def summarise(run: Run) -> Result:
     best, others = _candidates(run, winner)[-1], _candidates(run, front)
     if state.noise and len(state.noise.estimates):
         best, *estimated = _estimated(run, state.noise)
-        others = [*({each.program: each for each in others + estimated}).values()]
-        others = _undominated(run, [each for each in others if each.program != best.program], best)
-    others = [each for each in others if each.program != best.program]
+        by_text = {each.program: each for each in others + estimated}
+        others = _undominated(
+            run, [by_text[text] for text in by_text if text != best.program], best
+        )
+    else:
+        others = [each for each in others if each.program != best.program]
     if not problem.objectives:
         others = [each for each in others if each.size < best.size]
     model, tables = run.algorithm.learned()
@@ -106,7 +109,7 @@ def _estimated(run: Run, noise: Noise) -> list[Candidate]:
 def _undominated(run: Run, others: list[Candidate], best: Candidate) -> list[Candidate]:
     """Those that are still trade-offs by the scores that will be shown, worst first."""
     everyone = [best, *others]
-    rows = np.array([[*each.objectives.values()] or [each.fitness] for each in everyone])
+    rows = np.array([each.scores for each in everyone])
     rows *= run.state.signs
     if not run.problem.objectives:
         rows = np.column_stack([rows, [each.size for each in everyone]])
@@ -178,10 +181,7 @@ def _limit_notes(run: Run, best: Candidate) -> list[str]:
                 f"The best program has {best.size:,} nodes, and max_size is {limits.max_size:,}. "
                 "Raising max_size may give a better one."
             )
-        if (
-            best.tree.depth >= limits.max_depth
-            and run.algorithm.setup.base.bounds.largest[0] > best.size
-        ):
+        if best.tree.depth >= limits.max_depth and base.bounds.largest[0] > best.size:
             notes.append(
                 f"The best program is as deep as max_depth ({limits.max_depth:,}) allows. "
                 "Raising max_depth may give a better one."

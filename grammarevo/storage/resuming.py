@@ -14,10 +14,9 @@ from grammarevo.algorithms import ALGORITHMS
 from grammarevo.errors import InputError
 from grammarevo.evaluation.calls import TIMEOUT
 from grammarevo.problems.problem import Problem
-from grammarevo.programs.population import Population
 from grammarevo.programs.scores import Scores
 from grammarevo.programs.tree import Tree
-from grammarevo.search.result import Result
+from grammarevo.search.result import Result, population_of
 from grammarevo.search.run import Run
 from grammarevo.storage.changes import Rescore, calls_behind, changed_score, plain_data
 from grammarevo.storage.saved import RUN_FILE, grammar_from, load_run
@@ -50,9 +49,8 @@ def module_settings(saved: Mapping[str, Any], source: str | PathLike[str]) -> di
     settings = {}
     if Path(saved["module"] or "").stem == Path(source).stem:
         for name, text in saved["set"].items():
-            with suppress(
-                ValueError, SyntaxError, TypeError
-            ):  # an object that was given from Python
+            # An object that was given from Python has no literal.
+            with suppress(ValueError, SyntaxError, TypeError):
                 settings[name] = ast.literal_eval(text)
     return settings
 
@@ -128,8 +126,8 @@ def check_scores(folder: Path, result: Result, run: Run, rescore: Rescore) -> No
         affordable = int(RESCORING_SECONDS * result.fitness_calls / max(result.seconds, 1e-3))
         count = 1 if problem.noisy else min(max(affordable, FEWEST_RESCORED), MOST_RESCORED)
         front = result.front[::-1][:count]
-        programs = Population.join([each.tree.population() for each in front])
-        saved = np.array([[*each.objectives.values()] or [each.fitness] for each in front], float)
+        programs = population_of(front)
+        saved = np.array([each.scores for each in front], float)
         calls = 1 if result.standard_error is None else calls_behind(result.evaluations)
         change = changed_score(programs, saved, rescore, calls=calls if problem.noisy else None)
     if change:
@@ -148,9 +146,9 @@ def carried_over(run: Run, result: Result) -> Run:
     state.evaluations, state.fitness_calls = result.evaluations, result.fitness_calls
     state.invalid, state.generations = result.invalid, result.generations
     state.history, state.failures.kinds = list(result.history), {f.kind: f for f in result.failures}
-    rows = np.array([[*each.objectives.values()] or [each.fitness] for each in result.front], float)
+    rows = np.array([each.scores for each in result.front], float)
     rows *= run.state.signs
-    programs = Population.join([each.tree.population() for each in result.front])
+    programs = population_of(result.front)
     state.enter(programs, Scores(rows[:, 0], rows[:, : run.algorithm.setup.objectives]))
     state.failures.good_calls = len(programs)
     state.notes.append(

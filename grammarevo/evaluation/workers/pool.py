@@ -185,13 +185,10 @@ class Slot:
         self.task, self.false_starts = None, 0
         outcomes, stop = result if isinstance(result, Report) else (None, None)
         self.warm |= outcomes is not None
+        if stop is None or stop.cause is Cause.FAILED:
+            return task, result
         # A stopped call may have left half done some set-up, or an exchange with another process.
-        stopped = stop and stop.cause is not Cause.FAILED
-        if (
-            stop
-            and stopped
-            and (task.fragile or not self.warm or not stop.busy or self._has_children())
-        ):
+        if task.fragile or not self.warm or not stop.busy or self._has_children():
             self.kill()
         return task, result
 
