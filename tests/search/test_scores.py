@@ -186,7 +186,8 @@ def test_the_command_prints_its_result_whatever_becomes_of_stdout(harm):
             return len(program)
         """
     )
-    command = start_command("solve", path, "--workers", 0, "--evaluations", 20, "--out", "run")
+    options = ("--workers", 0, "--evaluations", 20, "--seed", 1, "--out", "run")
+    command = start_command("solve", path, *options)
     assert "Best program" in command.communicate()[0]
     assert command.returncode == 0 and load_run("run").fitness == 1
 
